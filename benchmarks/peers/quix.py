@@ -3,11 +3,12 @@
 import gc
 import sys
 
-import orjson
 from quixstreams import Application
 
 from batchmeter.alerting.rulefile import load_rules
 from batchmeter.engine import Engine
+from batchmeter.events import as_json
+from batchmeter.metering.usage import UsageEvent
 from batchmeter.statistics.reading import read_record
 from batchmeter.wallclock import now
 
@@ -22,12 +23,12 @@ def meter(value, state):
     events = engine.feed(snapshot, clock, {})
     for _, packed in engine.store.drain():
         state.set_bytes("entity", packed)
-    return [event for event in events if event["type"] == "usage"]
+    return [event for event in events if isinstance(event, UsageEvent)]
 
 
 def headers(event, *_):
     return [
-        ("ce_id", event["id"]),
+        ("ce_id", event.id),
         ("ce_specversion", "1.0"),
         ("ce_source", "/batchmeter/bench"),
         ("ce_type", "batchmeter.usage"),
@@ -44,7 +45,7 @@ app = Application(
     loglevel="WARNING",
 )
 frame = app.dataframe(app.topic(source, value_deserializer="bytes"))
-frame = frame.apply(meter, stateful=True, expand=True).set_headers(headers).apply(orjson.dumps)
+frame = frame.apply(meter, stateful=True, expand=True).set_headers(headers).apply(as_json)
 frame.to_topic(app.topic(target, value_serializer="bytes"))
 gc.set_threshold(100_000)  # as our worker does
 app.run()

@@ -3,12 +3,12 @@
 import json
 import os
 from collections.abc import Iterable
-from copy import deepcopy
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from batchmeter.alerting.rulefile import load_rules
+from batchmeter.events import as_published
 from batchmeter.replaying import Replay
 from batchmeter.statistics.reading import read_record
 from batchmeter.statistics.rejection import Rejection
@@ -43,11 +43,11 @@ class Meter:
         else:
             items = read_record(data, key.encode(errors="replace") if key else None, now())
         events = [e for item in items for e in self._replay.feed(item, {"call": self._fed})]
-        return deepcopy(events)
+        return list(map(as_published, events))
 
     def advance(self, time: datetime) -> list[dict[str, Any]]:
         """Let time pass without a snapshot. Returns the alerts that go stale or expire by then."""
-        return deepcopy(self._replay.advance(from_datetime(time)))
+        return list(map(as_published, self._replay.advance(from_datetime(time))))
 
 
 def _as_json(value: object) -> bytes:

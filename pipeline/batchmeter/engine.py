@@ -8,7 +8,7 @@ from batchmeter.alerting.rules import RuleSet
 from batchmeter.events import Event
 from batchmeter.metering.history import History
 from batchmeter.metering.lifetime import Lifetime, advance
-from batchmeter.metering.usage import usage_event
+from batchmeter.metering.usage import UsageEvent, usage_event
 from batchmeter.state import Entity, Store
 from batchmeter.statistics.fields import SHAPES
 from batchmeter.statistics.identity import Identity
@@ -103,11 +103,11 @@ class Engine:
         return [usage], True
 
     def _judge(
-        self, identity: Identity, entity: Entity, lifetime: Lifetime, usage: Event, clock: int
+        self, identity: Identity, entity: Entity, lifetime: Lifetime, usage: UsageEvent, clock: int
     ) -> list[Event]:
         last, alerts = lifetime.last, entity.alerts
         assert last
-        revised = usage["basis"] == "revision"
+        revised = usage.basis == "revision"
         if revised:
             usage = usage_event(identity, SHAPES[identity.kind][lifetime.series], lifetime, last)
         else:

@@ -3,13 +3,35 @@
 from hashlib import blake2b
 from typing import Any
 
-from msgspec import msgpack
+import msgspec
+from msgspec import Struct
 
-Event = dict[str, Any]
 VERSION = 1
 
-_pack = msgpack.Encoder().encode
+
+class Event(Struct, tag_field="type", gc=False):
+    """A subclass's tag and fields are what is published, so they are part of the contract."""
+
+    version: int
+    id: str
+
+    @classmethod
+    def type(cls) -> str:
+        return str(cls.__struct_config__.tag)
+
+
+Published = dict[str, Any]
+"""An event as its readers have it."""
+
+as_json = msgspec.json.Encoder().encode
+_pack = msgspec.msgpack.Encoder().encode
 _FRESH = blake2b(digest_size=16)
+
+
+def as_published(event: Event) -> Published:
+    """It shares nothing with the engine's state."""
+    published: Published = msgspec.to_builtins(event)
+    return published
 
 
 def digest(*facts: object) -> str:

@@ -3,14 +3,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from batchmeter.alerting.expression import Mistake, parse_condition
+from tests.harness.alerts import usage_event
 
-EVENT = {
-    "usage": {"failed_tasks": 6, "succeeded_tasks": 0, "read_bytes": 3 * 2**30},
-    "gauges": {"failure_ratio": 1.0, "cpu_cores": None},
-    "compute": {"slots_per_node": 4},
-    "seconds": 1800.0,
-    "regressed": ["read_ops", "write_ops"],
-}
+EVENT = usage_event(
+    usage={"failed_tasks": 6, "succeeded_tasks": 0, "read_bytes": 3 * 2**30},
+    gauges={"failure_ratio": 1.0, "cpu_cores": None},
+    compute={"slots_per_node": 4},
+    seconds=1800.0,
+    regressed=["read_ops", "write_ops"],
+)
 
 
 @pytest.mark.parametrize(
@@ -28,6 +29,9 @@ EVENT = {
         ("regressed == 2 and seconds / slots_per_node == 450", True),
         ("\n  Failed_Tasks > 5\r\n  AND\u00a0failure_ratio >= .2e0\n", True),
         ("cpu_cores >= 0 or cpu_cores != 1 or cpu_cores == cpu_cores", False),
+        ("1 > cpu_cores or 1 != cpu_cores or 6 < failed_tasks", False),
+        ("failed_tasks + 1 == 7 and 6 >= failed_tasks", True),
+        ("failed_tasks + 1 == 8 and 6 >= failed_tasks", False),
         ("cpu_cores * 0 < 1", False),
         ("not cpu_cores > 0", True),
         ("wait_seconds >= 0 or spot_nodes >= 0", False),

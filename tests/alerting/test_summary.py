@@ -3,14 +3,15 @@ import pytest
 from batchmeter.alerting.expression import Mistake
 from batchmeter.alerting.fields import FIELDS
 from batchmeter.alerting.summary import RENDERED_SIZE, parse_summary
+from tests.harness.alerts import usage_event
 
 NUMBERS = set(FIELDS["job", "tasks"])
-EVENT = {
+EVENT = usage_event(
     **{"kind": "job", "job": "J-{pool}", "pool": None, "labels": {"Cost center": "é" * 256}},
-    "usage": {"read_ops": 1234567, "read_bytes": 3 * 2**29, "user_cpu_seconds": 12345.678},
-    "gauges": {"failure_ratio": 1 / 3, "cpu_cores": None},
-    "regressed": ["write_ops"],
-}
+    usage={"read_ops": 1234567, "read_bytes": 3 * 2**29, "user_cpu_seconds": 12345.678},
+    gauges={"failure_ratio": 1 / 3, "cpu_cores": None},
+    regressed=["write_ops"],
+)
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,11 @@ import tempfile
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 from batchmeter.alerting.rulefile import load_rules
+from batchmeter.events import as_published
+from batchmeter.metering.usage import UsageEvent
 from batchmeter.replaying import Replay
 from batchmeter.statistics.reading import read_record
 from batchmeter.times import from_datetime
@@ -35,6 +38,12 @@ def rules_of(*rules):
         return load_rules(path)
 
 
+def usage_event(usage, gauges, **members):
+    """With only the members that a test cares about."""
+    members |= {"usage": SimpleNamespace(**usage), "gauges": SimpleNamespace(**gauges)}
+    return UsageEvent(**dict.fromkeys(UsageEvent.__struct_fields__) | members)
+
+
 class Scenario:
     """Each step returns its alerts in brief, as "10:30 r firing". `alerts` keeps them whole."""
 
@@ -61,6 +70,7 @@ class Scenario:
         return self._note(self._replay.advance(clock))
 
     def _note(self, events):
+        events = list(map(as_published, events))
         assert [event for event in events if event["type"] == "rejected"] == []
         alerts = [event for event in events if event["type"] == "alert"]
         self.alerts += alerts

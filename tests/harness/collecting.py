@@ -13,6 +13,7 @@ from batchmeter.collector.endpoints import parse_endpoint
 from batchmeter.collector.process import Collector
 from batchmeter.collector.settings import Collecting
 from batchmeter.errors import CannotRun
+from batchmeter.events import as_published
 from batchmeter.replaying import Replay
 from batchmeter.statistics.reading import read_record
 from batchmeter.wallclock import now
@@ -95,6 +96,6 @@ class Rig:
         for key, value in waiting if self.flush != "fails" else ():
             self.values.append(value)
             for item in read_record(value, key, now()):
-                self.events += self._replay.feed(item, {})
+                self.events += map(as_published, self._replay.feed(item, {}))
         if self.flush != "works":
             raise CannotRun("Kafka did not answer in time")

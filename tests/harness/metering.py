@@ -2,6 +2,7 @@
 
 from batchmeter.alerting.rulefile import load_rules
 from batchmeter.engine import Engine
+from batchmeter.events import as_published
 from tests.harness.reading import read
 
 _RULES = load_rules(None)
@@ -19,7 +20,7 @@ class Scenario:
         events = []
         for value in values:
             for item in read(value):
-                events += self.engine.feed(item, self.clock, {"offset": 0})
+                events += map(as_published, self.engine.feed(item, self.clock, {"offset": 0}))
             self.stored.update(self.engine.store.drain())
         return [event for event in events if event["type"] != "alert"]
 

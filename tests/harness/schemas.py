@@ -7,6 +7,7 @@ from jsonschema import Draft7Validator
 from referencing import Registry
 
 from batchmeter.alerting.rulefile import load_rules
+from batchmeter.events import as_published
 from batchmeter.replaying import Replay
 from batchmeter.statistics.reading import read_record
 from batchmeter.wallclock import now
@@ -32,7 +33,7 @@ def from_the_raw_topic(values, replay=None):
     """The events for these records of partition 0."""
     replay = replay or Replay(load_rules())
     return [
-        event
+        as_published(event)
         for offset, value in enumerate(values)
         for item in read_record(as_bytes(value), None, now())
         for event in replay.feed(

@@ -6,6 +6,7 @@ import pytest
 from batchmeter.alerting.rulefile import load_rules
 from batchmeter.dashboard.selection import Selection
 from batchmeter.dashboard.views import view_of
+from batchmeter.events import as_published
 from batchmeter.replaying import Replay
 from batchmeter.simulation.account import SIMULATED
 from batchmeter.simulation.playing import Player
@@ -22,7 +23,7 @@ def metered(polls):
     """Each poll is read by a clock that accepts no time after it."""
     values = ((orjson.dumps(list(SIMULATED.poll(moment))), moment) for moment in polls)
     items = (item for value, at in values for item in read_record(value, None, at - limits.AHEAD))
-    return list(Replay(load_rules(None)).run((item, {}) for item in items))
+    return list(map(as_published, Replay(load_rules(None)).run((item, {}) for item in items)))
 
 
 def run_from(start, minutes):

@@ -1,8 +1,8 @@
 import json
 
-import orjson
 import pytest
 
+from batchmeter.events import as_json
 from batchmeter.statistics import limits
 from tests.harness.reading import read, rejection, snapshot, without
 from tests.harness.snapshots import HOST, entity, job, pool, task
@@ -75,8 +75,8 @@ def test_a_bad_item_spares_its_neighbours_and_says_which_it_was():
     first, second, third, last = read({"value": [JOB, bad, bad, JOB]})
     assert first == last == snapshot(JOB)
     events = [item.event({"offset": 7}) for item in (second, third)]
-    assert [e["origin"] for e in events] == [{"offset": 7, "item": 2}, {"offset": 7, "item": 3}]
-    assert events[0]["id"] != events[1]["id"]
+    assert [e.origin for e in events] == [{"offset": 7, "item": 2}, {"offset": 7, "item": 3}]
+    assert events[0].id != events[1].id
 
 
 def test_statistics_are_repeated_as_received_and_bounded():
@@ -84,4 +84,4 @@ def test_statistics_are_repeated_as_received_and_bounded():
     assert rejection(entity(value | {"other": 1}, {"a": "b"})).statistics == value
     huge = {" " * n + name: "\x01" * 10_000 for name in JOB for n in range(40)}
     event = rejection({"stats": huge | {"usageStats": huge, "resourceStats": huge}}).event({})
-    assert len(orjson.dumps(event)) < 64 * 1024
+    assert len(as_json(event)) < 64 * 1024

@@ -9,7 +9,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from batchmeter.alerting.episodes import AlertEvent
 from batchmeter.cli.commands.topics import NewTopics
+from batchmeter.metering.usage import UsageEvent
+from batchmeter.statistics.rejection import RejectedEvent
 from batchmeter.streaming.entry import Entry
 from batchmeter.streaming.names import Names
 from batchmeter.streaming.topics import topic_settings
@@ -82,12 +85,16 @@ def test_the_readme_gives_every_topics_settings():
     assert {topic: dict(re.findall(r"`(\S+)=(\S+)`", cell)) for topic, cell in rows} == SETTINGS
 
 
-@pytest.mark.parametrize("channel", ["usage", "alerts", "rejected"])
-def test_records_have_the_topic_key_headers_and_value_described(channel):
+@pytest.mark.parametrize(
+    ("channel", "type_"),
+    [("usage", UsageEvent), ("alerts", AlertEvent), ("rejected", RejectedEvent)],
+)
+def test_records_have_the_topic_key_headers_and_value_described(channel, type_):
     records = []
     kafka = SimpleNamespace(names=NAMES, partitions=dict.fromkeys(NAMES.topics, 1))
     outbox = SimpleNamespace(add=lambda *record: records.append(record))
-    Entry(kafka, 0, outbox).publish(examples(channel)[0])
+    members = {name: value for name, value in examples(channel)[0].items() if name != "type"}
+    Entry(kafka, 0, outbox).publish(type_(**members))
     ((topic, _, key, value, headers),) = records
 
     described = resolved(ASYNCAPI["channels"][channel])

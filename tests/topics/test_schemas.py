@@ -7,6 +7,7 @@ from jsonschema import Draft7Validator
 from batchmeter import Meter
 from batchmeter.alerting.rulefile import load_rules
 from batchmeter.alerting.rules import SEVERITIES, RuleSet
+from batchmeter.events import as_published
 from batchmeter.metering.gauges import GAUGES
 from batchmeter.replaying import Replay
 from batchmeter.statistics.details import COMPUTE
@@ -67,9 +68,9 @@ def events(tmp_path_factory):
     without_rules = Replay(RuleSet([]))
     for key, value in replay.engine.store.drain():
         without_rules.engine.restore(key, value)
-    found += without_rules.advance(replay.clock)
+    found += map(as_published, without_rules.advance(replay.clock))
 
-    found += replay.advance(replay.clock + 3 * DAY)
+    found += map(as_published, replay.advance(replay.clock + 3 * DAY))
     found += from_the_raw_topic([pool("12:30", cores=9)], replay)
     found += Meter().feed("{") + run("replay", "-", stdin="{", status=1).events()
     return json.loads(json.dumps(found))

@@ -1,8 +1,10 @@
 """What is remembered about an entity's alerts, and the event that announces a change."""
 
+from collections.abc import Mapping
 from enum import IntEnum
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from batchmeter.events import VERSION, Event, digest
 from batchmeter.metering.history import History
@@ -40,41 +42,74 @@ class Alerts(Struct, array_like=True, gc=False):
     calmed: int = 0  # just after a stale alert last ended without a new interval
 
 
-def subject_of(identity: Identity, history: History, series: str | None) -> Event:
+class Subject(Struct, gc=False):
     """The members that an alert shares with the entity's usage events."""
+
+    entity: str
+    kind: str
+    series: str | None
+    account: str
+    schedule: str | None
+    job: str | None
+    task: str | None
+    pool: str | None
+    labels: Mapping[str, str]
+
+
+class AlertEvent(Event, tag="alert"):
+    fingerprint: str
+    rule: str
+    severity: str
+    status: str
+    reason: str | None
+    since: str
+    at: str
+    summary: str
+    values: Mapping[str, float | None]
+    entity: str
+    kind: str
+    series: str | None
+    account: str
+    schedule: str | None
+    job: str | None
+    task: str | None
+    pool: str | None
+    labels: Mapping[str, str]
+
+
+def subject_of(identity: Identity, history: History, series: str | None) -> Subject:
     lifetime = history.newest(series) or history.lifetimes[-1]
-    return {
-        "entity": identity.entity,
-        "kind": identity.kind,
-        "series": series,
-        "account": identity.account,
-        "schedule": identity.schedule,
-        "job": identity.job,
-        "task": identity.task,
-        "pool": identity.pool or lifetime.details.pool,
-        "labels": lifetime.details.labels or {},
-    }
+    return Subject(
+        entity=identity.entity,
+        kind=identity.kind,
+        series=series,
+        account=identity.account,
+        schedule=identity.schedule,
+        job=identity.job,
+        task=identity.task,
+        pool=identity.pool or lifetime.details.pool,
+        labels=lifetime.details.labels or {},
+    )
 
 
 def alert_event(
     identity: Identity, history: History, episode: Episode, at: int, reason: str | None
-) -> Event:
+) -> AlertEvent:
     """A firing, or with a reason a resolution."""
     fingerprint = digest(episode.rule, identity.entity, episode.series)
     lifetime = history.newest(episode.series) or history.lifetimes[-1]
     position = (lifetime.start, lifetime.end, lifetime.marks)
-    return {
-        "type": "alert",
-        "version": VERSION,
-        "id": digest(fingerprint, episode.key, reason, episode.since, episode.at, at, position),
-        "fingerprint": fingerprint,
-        "rule": episode.rule,
-        "severity": episode.severity,
-        "status": "resolved" if reason else "firing",
-        "reason": reason,
-        "since": rfc3339(episode.since),
-        "at": rfc3339(at),
-        "summary": episode.summary,
-        "values": episode.values,
-        **subject_of(identity, history, episode.series),
-    }
+    return AlertEvent(
+        version=VERSION,
+        id=digest(fingerprint, episode.key, reason, episode.since, episode.at, at, position),
+        fingerprint=fingerprint,
+        rule=episode.rule,
+        severity=episode.severity,
+        status="resolved" if reason else "firing",
+        reason=reason,
+        since=rfc3339(episode.since),
+        at=rfc3339(at),
+        summary=episode.summary,
+        values=episode.values,
+        **asdict(subject_of(identity, history, episode.series)),
+    )

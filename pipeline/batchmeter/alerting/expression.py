@@ -14,15 +14,15 @@ from itertools import pairwise
 from math import isfinite, nan
 from typing import NamedTuple
 
-from batchmeter.alerting.fields import SECTIONS, highest, reader_of
+from batchmeter.alerting.fields import GETTERS, SECTIONS, highest
 from batchmeter.errors import suggestion
-from batchmeter.events import Event
+from batchmeter.metering.usage import UsageEvent
 
 LONGEST = 1000
 DEEPEST = 60
 
-Test = Callable[[Event], bool]
-Number = float | Callable[[Event], float]
+Test = Callable[[UsageEvent], bool]
+Number = float | Callable[[UsageEvent], float]
 
 SIZES = {"KiB": 2.0**10, "MiB": 2.0**20, "GiB": 2.0**30, "TiB": 2.0**40}
 _CONSTANTS = {name.lower(): size for name, size in SIZES.items()}
@@ -61,6 +61,7 @@ class Condition:
 class _Clause(NamedTuple):
     test: Test
     impossible: Mistake | None = None
+    is_threshold: bool = False
 
 
 def parse_condition(source: str) -> Condition:
@@ -122,6 +123,8 @@ def _clause(node: ast.expr) -> _Clause:
 
 def _both(first: _Clause, second: _Clause) -> _Clause:
     one, other = first.test, second.test
+    if second.is_threshold and not first.is_threshold:
+        one, other = other, one  # the cheaper one mostly settles it
     return _Clause(lambda event: one(event) and other(event), first.impossible or second.impossible)
 
 
@@ -135,29 +138,26 @@ def _comparison(operator_: ast.cmpop, sides: tuple[ast.expr, ast.expr]) -> _Clau
     if compare is None:
         raise _at(sides[1], f"that comparison is not allowed; {_ALLOWED}")
     left, right = map(_number, sides)
-    read = _reading(left)
-    if not callable(right):
-        limit = right
-        impossible = _out_of_range(sides[0], limit, compare)
-        return _Clause(lambda event: compare(read(event), limit), impossible)
-    read_right = right
+    if isinstance(sides[0], ast.Name) and callable(left) and not callable(right):
+        return _threshold(sides[0], compare, right)
+    if isinstance(sides[1], ast.Name) and callable(right) and not callable(left):
+        return _threshold(sides[1], lambda a, b: compare(b, a), left)
+    first, second = _reading(left), _reading(right)
+    return _Clause(lambda event: compare(first(event), second(event)))
+
+
+def _threshold(field: ast.Name, compare: Callable[[float, float], bool], limit: float) -> _Clause:
+    """A field against a number. Catches `failure_ratio > 20`, which was meant as a percentage."""
+    top, impossible = highest(field.id), None
+    if not any(compare(value, limit) for value in (0, min(max(limit, 0), top), top)):
+        bounds = f"runs from 0 to {top}" if isfinite(top) else "is never below 0"
+        impossible = _at(field, f"can never hold: {field.id} {bounds}")
+    get = GETTERS[field.id]
     return _Clause(
-        lambda event: compare(read(event), read_right(event)),
-        None if callable(left) else _out_of_range(sides[1], left, lambda a, b: compare(b, a)),
+        lambda event: (value := get(event)) is not None and compare(value, limit),
+        impossible,
+        is_threshold=True,
     )
-
-
-def _out_of_range(
-    field: ast.expr, limit: float, compare: Callable[[float, float], bool]
-) -> Mistake | None:
-    """Catches `failure_ratio > 20`, which was meant as a percentage."""
-    if not (isinstance(field, ast.Name) and field.id in SECTIONS):
-        return None
-    top = highest(field.id)
-    if any(compare(value, limit) for value in (0, min(max(limit, 0), top), top)):
-        return None
-    bounds = f"runs from 0 to {top}" if isfinite(top) else "is never below 0"
-    return _at(field, f"can never hold: {field.id} {bounds}")
 
 
 def _number(node: ast.expr) -> Number:
@@ -169,7 +169,9 @@ def _number(node: ast.expr) -> Number:
         case ast.Name(name) if name in _CONSTANTS:
             return _CONSTANTS[name]
         case ast.Name(name) if name in SECTIONS:
-            return reader_of(name)
+            get = GETTERS[name]
+            # NaN carries through arithmetic, and fails comparisons.
+            return lambda event: nan if (value := get(event)) is None else value
         case ast.Name(name):
             raise _at(node, f'unknown field "{name}"; {suggestion(name, [*SECTIONS, *SIZES])}')
         case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
@@ -189,7 +191,7 @@ def _combined(operation: Callable[[float, float], float], left: Number, right: N
     return lambda event: operation(first(event), second(event))
 
 
-def _reading(number: Number) -> Callable[[Event], float]:
+def _reading(number: Number) -> Callable[[UsageEvent], float]:
     if callable(number):
         return number
     return lambda _: number

@@ -1,10 +1,12 @@
 """The numbers that a rule can read, and where each sits in a usage event."""
 
 from collections.abc import Callable
-from math import inf, nan
+from math import inf
+from operator import attrgetter
+from typing import cast
 
-from batchmeter.events import Event
 from batchmeter.metering.gauges import GAUGES
+from batchmeter.metering.usage import UsageEvent
 from batchmeter.statistics.fields import SHAPES, TASK
 
 Target = tuple[str, str]
@@ -43,19 +45,17 @@ def highest(name: str) -> float:
     return {"failure_ratio": 1, "avg_cpu_percent": 100}.get(name, inf)
 
 
-def value_of(name: str, event: Event) -> float | None:
+def _getter(name: str, section: str | None) -> Callable[[UsageEvent], float | None]:
     if name == "regressed":
-        return len(event["regressed"])
-    section = SECTIONS[name]
-    value: float | None = (event[section] if section else event).get(name)
-    return value
+        return lambda event: len(event.regressed)
+    if section == "compute":
+        return lambda event: cast(int | None, event.compute.get(name))
+    if section == "usage":
+        return lambda event: getattr(event.usage, name, None)
+    if section == "gauges":
+        return lambda event: getattr(event.gauges, name, None)
+    return attrgetter(name)
 
 
-def reader_of(name: str) -> Callable[[Event], float]:
-    """Null reads as NaN, which carries through arithmetic and fails comparisons."""
-    section = SECTIONS[name]
-    if name == "regressed":
-        return lambda event: len(event["regressed"])
-    if section is None:
-        return lambda event: event[name]
-    return lambda event: nan if (value := event[section].get(name)) is None else value
+GETTERS = {name: _getter(name, section) for name, section in SECTIONS.items()}
+"""Each gives None where its field is null or absent."""

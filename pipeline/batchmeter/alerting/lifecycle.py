@@ -16,12 +16,14 @@ its run ends: the revision may show that the run went on.
 """
 
 from batchmeter.alerting.episodes import Alerts, Episode, Phase, alert_event, subject_of
-from batchmeter.alerting.fields import value_of
+from batchmeter.alerting.expression import Condition
+from batchmeter.alerting.fields import GETTERS
 from batchmeter.alerting.rules import Rule, RuleSet
 from batchmeter.events import Event
 from batchmeter.metering.gauges import spoiled_gauges
 from batchmeter.metering.history import History
 from batchmeter.metering.lifetime import Lifetime
+from batchmeter.metering.usage import UsageEvent
 from batchmeter.statistics.fields import SHAPES
 from batchmeter.statistics.identity import Identity
 
@@ -39,7 +41,7 @@ class Lifecycle:
         self._alerts = alerts
         self.events: list[Event] = []
 
-    def judge(self, rule: Rule, lifetime: Lifetime, usage: Event, revised: bool) -> None:
+    def judge(self, rule: Rule, lifetime: Lifetime, usage: UsageEvent, revised: bool) -> None:
         """`usage` is the lifetime's last interval, with its revisions added."""
         assert rule.when
         assert lifetime.last
@@ -58,12 +60,13 @@ class Lifecycle:
                 episode.lifetime, episode.held_from = lifetime.start, start
             episode.held_until = end
             if episode.phase is Phase.PENDING and end - episode.held_from >= rule.hold_for:
-                self._fire(rule, episode, usage, episode.held_from, end)
+                episode.values = _values(rule.when, usage)
+                self._fire(episode, rule.summary.render(usage), episode.held_from, end)
             return
         if episode.phase is Phase.FIRING:
             if revised or undecided or max(end - episode.held_until, 0) < rule.keep_firing_for:
                 return
-            episode.values = {name: value_of(name, usage) for name in rule.when.fields}
+            episode.values = _values(rule.when, usage)
             self._resolve(episode, end, "recovered")
             episode.phase = Phase.PENDING
         if unbroken:
@@ -105,8 +108,8 @@ class Lifecycle:
             if deadline > time:
                 continue
             if isinstance(due, Rule):
-                subject = subject_of(self._identity, self._history, None)
-                self._fire(due, self._begin(due, None), subject, self._alerts.arrived, deadline)
+                summary = due.summary.render(subject_of(self._identity, self._history, None))
+                self._fire(self._begin(due, None), summary, self._alerts.arrived, deadline)
             else:
                 self._resolve(due, deadline, "expired")
                 due.phase = Phase.SPENT
@@ -140,12 +143,8 @@ class Lifecycle:
         self._alerts.episodes.append(episode)
         return episode
 
-    def _fire(self, rule: Rule, episode: Episode, event: Event, since: int, at: int) -> None:
-        episode.phase, episode.since, episode.at = Phase.FIRING, since, at
-        episode.summary = rule.summary.render(event)
-        episode.values = (
-            {name: value_of(name, event) for name in rule.when.fields} if rule.when else {}
-        )
+    def _fire(self, episode: Episode, summary: str, since: int, at: int) -> None:
+        episode.phase, episode.summary, episode.since, episode.at = Phase.FIRING, summary, since, at
         self.events.append(alert_event(self._identity, self._history, episode, at, None))
 
     def _resolve(self, episode: Episode, at: int, reason: str) -> None:
@@ -161,3 +160,7 @@ class Lifecycle:
         if episode.phase is Phase.FIRING:
             self._resolve(episode, at, reason)
         self._alerts.episodes.remove(episode)
+
+
+def _values(condition: Condition, usage: UsageEvent) -> dict[str, float | None]:
+    return {name: GETTERS[name](usage) for name in condition.fields}

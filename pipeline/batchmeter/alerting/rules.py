@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from batchmeter.alerting.episodes import Subject
 from batchmeter.alerting.expression import Condition
 from batchmeter.alerting.fields import FIELDS, Target
 from batchmeter.alerting.summary import Summary
-from batchmeter.events import Event, digest
+from batchmeter.events import digest
+from batchmeter.metering.usage import UsageEvent
 
 SEVERITIES = ("info", "warning", "critical")
 
@@ -47,9 +49,9 @@ class Rule:
             self.name, self.severity, kinds, matching, when, self.stale_after, self.hold_for
         )
 
-    def matches(self, event: Event) -> bool:
+    def matches(self, subject: Subject | UsageEvent) -> bool:
         for name, is_label, _, pattern in self.matchers:
-            value = event["labels"].get(name) if is_label else event[name]
+            value = subject.labels.get(name) if is_label else getattr(subject, name)
             if value is None or not pattern.match(value):
                 return False
         return True

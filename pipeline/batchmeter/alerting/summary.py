@@ -4,10 +4,11 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from batchmeter.alerting.episodes import Subject
 from batchmeter.alerting.expression import LONGEST, Mistake
-from batchmeter.alerting.fields import SECTIONS, value_of
+from batchmeter.alerting.fields import GETTERS, SECTIONS
 from batchmeter.errors import suggestion
-from batchmeter.events import Event
+from batchmeter.metering.usage import UsageEvent
 from batchmeter.wording import byte_size
 
 RENDERED_SIZE = 512  # bytes: an entity's firing alerts have to fit its state record
@@ -27,7 +28,7 @@ class _Slot(NamedTuple):
 class Summary:
     parts: tuple[str | _Slot, ...]
 
-    def render(self, event: Event) -> str:
+    def render(self, event: Subject | UsageEvent) -> str:
         text = "".join(p if isinstance(p, str) else _fill(p, event) for p in self.parts)
         if len(encoded := text.encode()) <= RENDERED_SIZE:
             return text
@@ -67,12 +68,13 @@ def _slot(text: str, numbers: set[str], column: int) -> _Slot:
     return _Slot(name, argument)
 
 
-def _fill(slot: _Slot, event: Event) -> str:
+def _fill(slot: _Slot, event: Subject | UsageEvent) -> str:
     if slot.name == "label":
-        return str(event["labels"].get(slot.argument, UNKNOWN))
+        return event.labels.get(slot.argument, UNKNOWN)
     if slot.name in TEXTS:
-        return event[event["kind"] if slot.name == "name" else slot.name] or UNKNOWN
-    value = value_of(slot.name, event)
+        return getattr(event, event.kind if slot.name == "name" else slot.name) or UNKNOWN
+    assert isinstance(event, UsageEvent)  # a stale rule's summary has no numbers
+    value = GETTERS[slot.name](event)
     if value is None:
         return UNKNOWN
     if slot.argument == "size":

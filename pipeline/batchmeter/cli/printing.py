@@ -5,9 +5,7 @@ from argparse import ArgumentParser
 from collections.abc import Callable
 from typing import Any
 
-import orjson
-
-from batchmeter.events import Event
+from batchmeter.events import Event, Published, as_json, as_published
 from batchmeter.wording import byte_size, duration, printable
 
 # Widths are fixed and the name comes last, so that rows can be printed as they come.
@@ -22,16 +20,17 @@ def add_format(parser: ArgumentParser) -> None:
     parser.add_argument("--format", type=str.lower, choices=("json", "table"), help=about)
 
 
-def printer(format_: str | None) -> Callable[[Event], object]:
+def printer(format_: str | None) -> Callable[[Event | Published], object]:
     terminal, write = sys.stdout.isatty(), sys.stdout.buffer.write
     if (format_ or ("table" if terminal else "json")) == "table":
-        return _Table().show
+        table = _Table()
+        return lambda event: table.show(as_published(event) if isinstance(event, Event) else event)
     if terminal:
-        return lambda event: _show(orjson.dumps(event).decode())
-    return lambda event: write(orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE))
+        return lambda event: _show(as_json(event).decode())
+    return lambda event: write(as_json(event) + b"\n")
 
 
-def describe_rejection(event: Event) -> str:
+def describe_rejection(event: Published) -> str:
     origin = dict(event["origin"])
     place = (
         f"{origin.pop('file')}:{origin.pop('line')}" if "file" in origin else origin.pop("topic")
@@ -44,7 +43,7 @@ class _Table:
     def __init__(self) -> None:
         self._headed = False
 
-    def show(self, event: Event) -> None:
+    def show(self, event: Published) -> None:
         if event["type"] == "usage":
             if not self._headed:
                 _show(_HEADING)
@@ -60,7 +59,7 @@ def _show(line: str) -> None:
     print(printable(line))
 
 
-def _usage_row(event: Event) -> str:
+def _usage_row(event: Published) -> str:
     usage, kind = event["usage"], event["kind"]
 
     def total(suffix: str, word: Callable[[Any], str]) -> str:
@@ -83,7 +82,7 @@ def _usage_row(event: Event) -> str:
     )
 
 
-def _alert_row(event: Event) -> str:
+def _alert_row(event: Published) -> str:
     status, about = event["status"].upper(), event["reason"] or event["severity"]
     return f"{_minute(event['at'])}  {status:8} {about:9} {event['rule']}: {event['summary']}"
 

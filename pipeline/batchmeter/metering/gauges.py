@@ -1,11 +1,9 @@
 """Rates and ratios of one interval. Unlike usage, they cannot be summed."""
 
-from collections.abc import Mapping
+from msgspec import Struct, defstruct
 
 from batchmeter.metering.lifetime import Interval
-from batchmeter.statistics.fields import RESOURCES, Shape
-
-Gauges = dict[str, float | None]
+from batchmeter.statistics.fields import RESOURCES, TASKS, Shape
 
 _CPU = ("user_cpu_seconds", "kernel_cpu_seconds")
 GAUGES: dict[str, dict[str, tuple[str, ...]]] = {
@@ -23,30 +21,36 @@ GAUGES: dict[str, dict[str, tuple[str, ...]]] = {
 }
 """By series: each gauge, and the counters that it uses."""
 
+_Tasks, _Resources, _Cores = (
+    defstruct("Gauges", GAUGES[series], gc=False) for series in ("tasks", "resources", "cores")
+)
+_WALL, _SUCCEEDED, _FAILED = map(
+    TASKS.names.index, ("wall_clock_seconds", "succeeded_tasks", "failed_tasks")
+)
 
-def gauges_of(shape: Shape, interval: Interval, usage: Mapping[str, float]) -> Gauges:
+
+def gauges_of(shape: Shape, interval: Interval) -> Struct:
     seconds = (interval.end - interval.start) / 1000 if interval.basis == "delta" else 0
-    gauges: Gauges
+    rise = interval.rise
     if shape.series == "tasks":
-        cpu = (interval.rise[0] + interval.rise[1]) / 1e6
-        wall = usage["wall_clock_seconds"]
-        failed = usage.get("failed_tasks", 0)
-        finished = failed + usage.get("succeeded_tasks", 0)
-        gauges = {
-            "cpu_cores": cpu / seconds if seconds else None,
-            "running_tasks": wall / seconds if seconds else None,
-            "cpu_efficiency": cpu / wall if wall else None,
-            "failure_ratio": failed / finished if finished else None,
-        }
+        cpu, wall = (rise[0] + rise[1]) / 1e6, rise[_WALL] / 1e6
+        finished = rise[_SUCCEEDED] + rise[_FAILED] if shape is TASKS else 0
+        gauges = _Tasks(
+            cpu / seconds if seconds else None,
+            wall / seconds if seconds else None,
+            cpu / wall if wall else None,
+            rise[_FAILED] / finished if finished else None,
+        )
     elif shape.series == "cores":
-        gauges = {"dedicated_cores": usage["dedicated_core_seconds"] / seconds if seconds else None}
+        gauges = _Cores(rise[0] / 1e6 / seconds if seconds else None)
     else:
-        gauges = {
-            name: round(level) if level is not None and name.endswith("_bytes") else level
-            for name, level in zip(GAUGES["resources"], interval.levels, strict=True)
-        }
+        levels = zip(GAUGES["resources"], interval.levels, strict=True)
+        gauges = _Resources(
+            *(v if v is None or name.endswith("_percent") else round(v) for name, v in levels)
+        )
     if interval.regressed or interval.regressed_before:
-        gauges.update(dict.fromkeys(spoiled_gauges(shape, interval)))
+        for name in spoiled_gauges(shape, interval):
+            setattr(gauges, name, None)
     return gauges
 
 

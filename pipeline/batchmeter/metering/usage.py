@@ -1,7 +1,10 @@
 """The usage event."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
+from typing import cast
+
+from msgspec import Struct, defstruct
 
 from batchmeter.events import VERSION, Event, digest
 from batchmeter.metering.gauges import gauges_of
@@ -13,48 +16,71 @@ from batchmeter.times import rfc3339
 _boundary = lru_cache(maxsize=1024)(rfc3339)  # nearly all are the same few half hours
 
 
-def usage_event(identity: Identity, shape: Shape, lifetime: Lifetime, interval: Interval) -> Event:
-    start, end, details = interval.start, interval.end, lifetime.details
-    publish = _publisher(shape, len(lifetime.marks))
-    usage = publish(interval.rise)
-    return {
-        "type": "usage",
-        "version": VERSION,
+class UsageEvent(Event, tag="usage"):
+    entity: str
+    kind: str
+    series: str
+    account: str
+    schedule: str | None
+    job: str | None
+    task: str | None
+    pool: str | None
+    labels: Mapping[str, str]
+    compute: Mapping[str, str | int]
+    lifetime: str
+    basis: str
+    start: str
+    end: str
+    seconds: float
+    usage: Struct  # a field for each counter of the series
+    totals: Struct
+    gauges: Struct
+    regressed: list[str]
+
+
+def usage_event(
+    identity: Identity, shape: Shape, lifetime: Lifetime, interval: Interval
+) -> UsageEvent:
+    start, end, marks, details = interval.start, interval.end, lifetime.marks, lifetime.details
+    publish = _publisher(shape, len(marks))
+    # By position, since so many keywords would go through a dictionary.
+    return UsageEvent(
+        VERSION,
         # Published ids depend on these facts and their order: keep both as they are.
-        "id": digest(
-            identity.entity, shape.series, lifetime.start, start, end, interval.rise, lifetime.marks
-        ),
-        "entity": identity.entity,
-        "kind": identity.kind,
-        "series": shape.series,
-        "account": identity.account,
-        "schedule": identity.schedule,
-        "job": identity.job,
-        "task": identity.task,
-        "pool": identity.pool or details.pool,
-        "labels": details.labels or {},
-        "compute": details.compute or {},
-        "lifetime": rfc3339(lifetime.start),
-        "basis": interval.basis,
-        "start": _boundary(start),
-        "end": _boundary(end),
-        "seconds": (end - start) / 1000,
-        "usage": usage,
-        "totals": publish(lifetime.marks),
-        "gauges": gauges_of(shape, interval, usage),
-        "regressed": [shape.names[n] for n in interval.regressed] if interval.regressed else [],
-    }
+        digest(identity.entity, shape.series, lifetime.start, start, end, interval.rise, marks),
+        identity.entity,
+        identity.kind,
+        shape.series,
+        identity.account,
+        identity.schedule,
+        identity.job,
+        identity.task,
+        identity.pool or details.pool,
+        details.labels or {},
+        details.compute or {},
+        rfc3339(lifetime.start),
+        interval.basis,
+        _boundary(start),
+        _boundary(end),
+        (end - start) / 1000,
+        publish(interval.rise),
+        publish(marks),
+        gauges_of(shape, interval),
+        [shape.names[n] for n in interval.regressed] if interval.regressed else [],
+    )
 
 
 @cache
-def _publisher(shape: Shape, reported: int) -> Callable[[tuple[int, ...]], dict[str, float]]:
+def _publisher(shape: Shape, reported: int) -> Callable[[tuple[int, ...]], Struct]:
     """Gives counters their names, and the units that events use.
 
-    It is written from the table of statistics, as `dataclasses` writes methods: a dictionary
-    display is three times as fast as any loop, and this is the hottest spot of all.
+    It is written from the table of statistics, as `dataclasses` writes methods: one plain call is
+    several times as fast as any loop, and every event needs two.
     """
-    members = (
-        f"{counter.name!r}: counters[{position}]" + " / 1e6" * (counter.unit is Unit.DURATION)
+    named = defstruct("Counters", shape.names[:reported], gc=False)
+    values = (
+        f"counters[{position}]" + " / 1e6" * (counter.unit is Unit.DURATION)
         for position, counter in enumerate(shape.counters[:reported])
     )
-    return eval(f"lambda counters: {{{', '.join(members)}}}")  # type: ignore[no-any-return]
+    source = f"lambda counters: named({', '.join(values)})"
+    return cast(Callable[[tuple[int, ...]], Struct], eval(source, {"named": named}))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 
+from batchmeter.alerting.episodes import AlertEvent
 from batchmeter.alerting.rules import RuleSet
 from batchmeter.engine import LONGEST_JUDGED_OPENING
 from batchmeter.events import Event
@@ -21,11 +22,11 @@ _CREATED = _BEGINS - 2 * LONGEST_JUDGED_OPENING
 def play(case: Case, rules: RuleSet) -> list[Change]:
     return [
         Change(
-            from_datetime(datetime.fromisoformat(event["at"])) - _BEGINS,
-            *(event[name] for name in Change._fields[1:]),
+            from_datetime(datetime.fromisoformat(event.at)) - _BEGINS,
+            *(getattr(event, name) for name in Change._fields[1:]),
         )
         for event in _events(case, Replay(rules))
-        if event["type"] == "alert"
+        if isinstance(event, AlertEvent)
     ]
 
 

@@ -8,6 +8,7 @@ import orjson
 from batchmeter.alerting.rulefile import load_rules
 from batchmeter.dashboard.board import Board
 from batchmeter.dashboard.settings import Keeping
+from batchmeter.events import as_json
 from batchmeter.replaying import Replay
 from batchmeter.simulation.account import SIMULATED
 from batchmeter.simulation.work import STEP
@@ -36,7 +37,7 @@ class Player:
         now = self.board.clock()
         items = read_record(orjson.dumps(list(SIMULATED.poll(self._moment))), None, now)
         for event in self._replay.run((item, {"simulated": now}) for item in items):
-            self.board.take(event["type"], [(orjson.dumps(event), now)])
+            self.board.take(event.type(), [(as_json(event), now)])
 
     async def play(self) -> NoReturn:
         while True:

@@ -21,6 +21,13 @@ REASONS: tuple[Reason, ...] = get_args(Reason)
 Origin = dict[str, str | int]
 
 
+class RejectedEvent(Event, tag="rejected"):
+    reason: Reason
+    message: str
+    origin: Origin
+    statistics: dict[str, Any] | None
+
+
 class Rejection(Exception):
     def __init__(self, reason: Reason, message: str, statistics: dict[str, Any] | None = None):
         super().__init__(message)
@@ -29,17 +36,10 @@ class Rejection(Exception):
         self.statistics = statistics
         self.place: Origin = {}  # within the record or the line
 
-    def event(self, origin: Origin) -> Event:
+    def event(self, origin: Origin) -> RejectedEvent:
         origin = origin | self.place
-        return {
-            "type": "rejected",
-            "version": VERSION,
-            "id": digest(origin, self.reason, self.message, self.statistics),
-            "reason": self.reason,
-            "message": self.message,
-            "origin": origin,
-            "statistics": self.statistics,
-        }
+        id_ = digest(origin, self.reason, self.message, self.statistics)
+        return RejectedEvent(VERSION, id_, self.reason, self.message, origin, self.statistics)
 
 
 def shorten(text: str, length: int = limits.QUOTED_LENGTH) -> str:

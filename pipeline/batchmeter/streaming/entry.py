@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 
-import orjson
-
-from batchmeter.events import Event
+from batchmeter.alerting.episodes import AlertEvent
+from batchmeter.events import Event, as_json
+from batchmeter.metering.usage import UsageEvent
+from batchmeter.statistics.rejection import RejectedEvent
 from batchmeter.statistics.snapshot import Snapshot
 from batchmeter.streaming.connection import Kafka
 from batchmeter.streaming.metrics import Metrics
-from batchmeter.streaming.outbox import Outbox, partition_of
+from batchmeter.streaming.outbox import Headers, Outbox, partition_of
 from batchmeter.streaming.routing import Bundler
 
 
@@ -22,32 +23,30 @@ class Entry:
         self._routed = 0
         self._alerts: Counter[str] = Counter()
         self._rejections: Counter[str] = Counter()
-        self._outputs = {
-            type_: (topic, kafka.partitions[topic], _headers(names.source, type_))
-            for type_, topic in (
-                ("usage", names.usage),
-                ("alert", names.alerts),
-                ("rejected", names.rejected),
+        self._outputs: dict[type[Event], tuple[str, int, Headers]] = {
+            kind: (topic, kafka.partitions[topic], _headers(names.source, kind.type()))
+            for kind, topic in (
+                (UsageEvent, names.usage),
+                (AlertEvent, names.alerts),
+                (RejectedEvent, names.rejected),
             )
         }
 
     def publish(self, event: Event) -> None:
-        type_ = event["type"]
-        topic, partitions, headers = self._outputs[type_]
-        if type_ == "usage":
-            key = event["entity"].encode()
-        elif type_ == "alert":
-            key = event["fingerprint"].encode()
-            self._alerts[event["status"]] += 1
-        else:
-            key = None
-            self._rejections[event["reason"]] += 1
-        if key is None or (type_ == "usage" and partitions == self._partitions):
-            partition = self._partition % partitions  # an entity metered here is at home here
-        else:
+        topic, partitions, headers = self._outputs[type(event)]
+        key, partition = None, self._partition % partitions
+        if isinstance(event, UsageEvent):
+            key = event.entity.encode()
+            if partitions != self._partitions:  # else an entity metered here is at home here
+                partition = partition_of(key, partitions)
+        elif isinstance(event, AlertEvent):
+            key = event.fingerprint.encode()
             partition = partition_of(key, partitions)
-        headers[0] = ("ce_id", event["id"].encode())
-        self.outbox.add(topic, partition, key, orjson.dumps(event), headers)
+            self._alerts[event.status] += 1
+        elif isinstance(event, RejectedEvent):
+            self._rejections[event.reason] += 1
+        headers[0] = ("ce_id", event.id.encode())
+        self.outbox.add(topic, partition, key, as_json(event), headers)
 
     def route(self, home: int, offset: int, snapshot: Snapshot) -> None:
         self._routed += 1
@@ -68,7 +67,7 @@ class Entry:
             metrics.rejections.labels(reason).inc(count)
 
 
-def _headers(source: str, type_: str) -> list[tuple[str, bytes]]:
+def _headers(source: str, type_: str) -> Headers:
     return [
         ("ce_id", b""),
         ("ce_specversion", b"1.0"),

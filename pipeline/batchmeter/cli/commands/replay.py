@@ -3,6 +3,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
+from batchmeter.alerting.episodes import AlertEvent
 from batchmeter.alerting.rulefile import load_rules
 from batchmeter.cli.command import DONE, SOME_REJECTED, Command
 from batchmeter.cli.configuration import Settings
@@ -35,7 +36,8 @@ def _run(arguments: Namespace, settings: Settings) -> int:
     show, alerts = printer(arguments.format), 0
     for event in replay.run(items):
         show(event)
-        alerts += event.get("status") == "firing"
+        if type(event) is AlertEvent:
+            alerts += event.status == "firing"
     sys.stdout.flush()
     tally = replay.engine.tally
     counts = [

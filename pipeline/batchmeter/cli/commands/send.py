@@ -12,6 +12,7 @@ from batchmeter.cli.logs import say
 from batchmeter.cli.printing import describe_rejection
 from batchmeter.cli.progress import counted
 from batchmeter.cli.snapshots import add_files, read_files
+from batchmeter.events import as_published
 from batchmeter.replaying import in_time_order
 from batchmeter.settings import Cluster
 from batchmeter.statistics.rejection import Rejection
@@ -31,7 +32,7 @@ async def _send(cluster: Cluster, paths: list[Path]) -> int:
     async with connect(cluster) as kafka, publisher(kafka) as raw:
         for item, origin in in_time_order(read_files(paths), partial(counted, "sending")):
             if isinstance(item, Rejection):
-                say(describe_rejection(item.event(origin)))
+                say(describe_rejection(as_published(item.event(origin))))
                 rejected += 1
             elif item:
                 await raw.publish(item.identity.entity, orjson.dumps(write(item)))
