@@ -28,8 +28,10 @@ LONGEST_JUDGED_OPENING = DAY
 class Engine:
     """Without a retention it forgets nothing."""
 
-    def __init__(self, rules: RuleSet, retention: int | None = None) -> None:
-        self.store = Store()
+    def __init__(
+        self, rules: RuleSet, retention: int | None = None, store: Store | None = None
+    ) -> None:
+        self.store = Store() if store is None else store
         self.timers = Timers()
         self.tally = dict.fromkeys(OUTCOMES, 0)
         self._rules = rules

@@ -23,7 +23,8 @@ class Event(Struct, tag_field="type", gc=False):
 Published = dict[str, Any]
 """An event as its readers have it."""
 
-as_json = msgspec.json.Encoder().encode
+_encoder = msgspec.json.Encoder()
+as_json, as_json_lines = _encoder.encode, _encoder.encode_lines
 _pack = msgspec.msgpack.Encoder().encode
 _FRESH = blake2b(digest_size=16)
 

@@ -6,18 +6,20 @@ from operator import itemgetter
 from batchmeter.alerting.rules import RuleSet
 from batchmeter.engine import Engine
 from batchmeter.events import Event
+from batchmeter.state import Store
 from batchmeter.statistics.rejection import Origin
 from batchmeter.statistics.shapes import Item
 from batchmeter.statistics.snapshot import Snapshot
 
 Located = tuple[Item, Origin]
+UNPACKED = 1 << 16  # entities, at about 750 bytes more each; nothing here is ever stored
 
 
 class Replay:
     """The clock is the latest `lastUpdateTime` so far."""
 
     def __init__(self, rules: RuleSet, retention: int | None = None) -> None:
-        self.engine = Engine(rules, retention)
+        self.engine = Engine(rules, retention, Store(UNPACKED))
         self.clock = 0
 
     def feed(self, item: Item, origin: Origin) -> list[Event]:

@@ -7,7 +7,8 @@ from tests.harness.alerts import usage_event
 
 NUMBERS = set(FIELDS["job", "tasks"])
 EVENT = usage_event(
-    **{"kind": "job", "job": "J-{pool}", "pool": None, "labels": {"Cost center": "é" * 256}},
+    **{"kind": "job", "series": "tasks", "job": "J-{pool}", "pool": None},
+    labels={"Cost center": "é" * 256},
     usage={"read_ops": 1234567, "read_bytes": 3 * 2**29, "user_cpu_seconds": 12345.678},
     gauges={"failure_ratio": 1 / 3, "cpu_cores": None},
     regressed=["write_ops"],
@@ -28,6 +29,11 @@ EVENT = usage_event(
 )
 def test_rendering(summary, text):
     assert parse_summary(summary, NUMBERS).render(EVENT) == text
+
+
+def test_a_field_of_another_of_the_rules_targets_is_unknown():
+    summary = parse_summary("{avg_cpu_percent} {disk_read_ops}", set(FIELDS["pool", "resources"]))
+    assert summary.render(EVENT) == "unknown unknown"
 
 
 def test_a_long_one_is_cut_between_characters():

@@ -58,10 +58,26 @@ class Condition:
     holds: Test
 
 
+class _Threshold(NamedTuple):
+    """A field against a number. Most judging is this, so it is kept to the fewest calls."""
+
+    get: Callable[[UsageEvent], float | None]
+    compare: Callable[[float, float], bool]
+    limit: float
+
+    def test(self, also: Test | None = None) -> Test:
+        get, compare, limit = self
+        return lambda event: (
+            (value := get(event)) is not None
+            and compare(value, limit)
+            and (also is None or also(event))
+        )
+
+
 class _Clause(NamedTuple):
     test: Test
     impossible: Mistake | None = None
-    is_threshold: bool = False
+    threshold: _Threshold | None = None  # if it is no more than that
 
 
 def parse_condition(source: str) -> Condition:
@@ -123,9 +139,12 @@ def _clause(node: ast.expr) -> _Clause:
 
 def _both(first: _Clause, second: _Clause) -> _Clause:
     one, other = first.test, second.test
-    if second.is_threshold and not first.is_threshold:
-        one, other = other, one  # the cheaper one mostly settles it
-    return _Clause(lambda event: one(event) and other(event), first.impossible or second.impossible)
+    impossible = first.impossible or second.impossible
+    if first.threshold:
+        return _Clause(first.threshold.test(also=other), impossible)
+    if second.threshold:
+        return _Clause(second.threshold.test(also=one), impossible)
+    return _Clause(lambda event: one(event) and other(event), impossible)
 
 
 def _either(first: _Clause, second: _Clause) -> _Clause:
@@ -147,17 +166,13 @@ def _comparison(operator_: ast.cmpop, sides: tuple[ast.expr, ast.expr]) -> _Clau
 
 
 def _threshold(field: ast.Name, compare: Callable[[float, float], bool], limit: float) -> _Clause:
-    """A field against a number. Catches `failure_ratio > 20`, which was meant as a percentage."""
+    """Catches `failure_ratio > 20`, which was meant as a percentage."""
     top, impossible = highest(field.id), None
     if not any(compare(value, limit) for value in (0, min(max(limit, 0), top), top)):
         bounds = f"runs from 0 to {top}" if isfinite(top) else "is never below 0"
         impossible = _at(field, f"can never hold: {field.id} {bounds}")
-    get = GETTERS[field.id]
-    return _Clause(
-        lambda event: (value := get(event)) is not None and compare(value, limit),
-        impossible,
-        is_threshold=True,
-    )
+    threshold = _Threshold(GETTERS[field.id], compare, limit)
+    return _Clause(threshold.test(), impossible, threshold)
 
 
 def _number(node: ast.expr) -> Number:

@@ -7,7 +7,7 @@ from typing import cast
 
 from batchmeter.metering.gauges import GAUGES
 from batchmeter.metering.usage import UsageEvent
-from batchmeter.statistics.fields import SHAPES, TASK
+from batchmeter.statistics.fields import SHAPES, STATISTICS, TASK
 
 Target = tuple[str, str]
 """A kind and one of its series."""
@@ -50,12 +50,10 @@ def _getter(name: str, section: str | None) -> Callable[[UsageEvent], float | No
         return lambda event: len(event.regressed)
     if section == "compute":
         return lambda event: cast(int | None, event.compute.get(name))
-    if section == "usage":
+    if section == "usage" and STATISTICS[name].optional:
         return lambda event: getattr(event.usage, name, None)
-    if section == "gauges":
-        return lambda event: getattr(event.gauges, name, None)
-    return attrgetter(name)
+    return attrgetter(f"{section}.{name}" if section else name)
 
 
 GETTERS = {name: _getter(name, section) for name, section in SECTIONS.items()}
-"""Each gives None where its field is null or absent."""
+"""Each takes an event of a target that has the field, and gives None for null or not reported."""

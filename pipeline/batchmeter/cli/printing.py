@@ -5,7 +5,7 @@ from argparse import ArgumentParser
 from collections.abc import Callable
 from typing import Any
 
-from batchmeter.events import Event, Published, as_json, as_published
+from batchmeter.events import Event, Published, as_json, as_json_lines, as_published
 from batchmeter.wording import byte_size, duration, printable
 
 # Widths are fixed and the name comes last, so that rows can be printed as they come.
@@ -27,7 +27,7 @@ def printer(format_: str | None) -> Callable[[Event | Published], object]:
         return lambda event: table.show(as_published(event) if isinstance(event, Event) else event)
     if terminal:
         return lambda event: _show(as_json(event).decode())
-    return lambda event: write(as_json(event) + b"\n")
+    return lambda event: write(as_json_lines((event,)))
 
 
 def describe_rejection(event: Published) -> str:

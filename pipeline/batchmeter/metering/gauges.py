@@ -33,7 +33,7 @@ def gauges_of(shape: Shape, interval: Interval) -> Struct:
     seconds = (interval.end - interval.start) / 1000 if interval.basis == "delta" else 0
     rise = interval.rise
     if shape.series == "tasks":
-        cpu, wall = (rise[0] + rise[1]) / 1e6, rise[_WALL] / 1e6
+        cpu, wall = (rise[0] + rise[1]) / 1_000_000, rise[_WALL] / 1_000_000
         finished = rise[_SUCCEEDED] + rise[_FAILED] if shape is TASKS else 0
         gauges = _Tasks(
             cpu / seconds if seconds else None,
@@ -42,7 +42,7 @@ def gauges_of(shape: Shape, interval: Interval) -> Struct:
             rise[_FAILED] / finished if finished else None,
         )
     elif shape.series == "cores":
-        gauges = _Cores(rise[0] / 1e6 / seconds if seconds else None)
+        gauges = _Cores(rise[0] / 1_000_000 / seconds if seconds else None)
     else:
         levels = zip(GAUGES["resources"], interval.levels, strict=True)
         gauges = _Resources(

@@ -17,16 +17,19 @@ from operator import sub
 from msgspec import Struct
 
 from batchmeter.metering.levels import Levels, follow_levels, revise_levels
+from batchmeter.metering.unrolled import Counters, steady_rise
 from batchmeter.statistics.details import NO_DETAILS, Details
 from batchmeter.statistics.fields import Shape, Unit
 from batchmeter.statistics.snapshot import Snapshot
+
+_NONE_FELL: tuple[int, ...] = ()
 
 
 class Interval(Struct, array_like=True, gc=False):
     basis: str
     start: int
     end: int
-    rise: tuple[int, ...]
+    rise: Counters
     regressed: tuple[int, ...] = ()  # positions of counters
     regressed_before: tuple[int, ...] = ()
     levels: Levels = ()  # this interval's averages, the peaks, and their growth
@@ -36,7 +39,7 @@ class Lifetime(Struct, array_like=True, gc=False):
     series: str
     start: int
     end: int
-    marks: tuple[int, ...] = ()
+    marks: Counters = ()
     levels: Levels = ()  # Azure's lifetime averages at `end`, and the highest peaks
     last: Interval | None = None  # the latest opening or delta, with its revisions added
     details: Details = NO_DETAILS
@@ -46,7 +49,10 @@ class Lifetime(Struct, array_like=True, gc=False):
 def advance(lifetime: Lifetime, snapshot: Snapshot, shape: Shape) -> Interval | None:
     """Move the lifetime on by one snapshot."""
     last, start = lifetime.last, lifetime.end
-    marks, rise, regressed = _compare(shape, lifetime.marks, snapshot.counters)
+    marks, regressed = snapshot.counters, _NONE_FELL
+    rise = steady_rise(len(marks))(marks, lifetime.marks)
+    if rise is None:
+        marks, rise, regressed = _compare(shape, lifetime.marks, marks)
     if last is None or snapshot.updated > start:
         end = max(snapshot.updated, start)
         if last is None:
@@ -73,12 +79,11 @@ def advance(lifetime: Lifetime, snapshot: Snapshot, shape: Shape) -> Interval | 
 
 
 def _compare(
-    shape: Shape, marks: tuple[int, ...], counters: tuple[int, ...]
-) -> tuple[tuple[int, ...], tuple[int, ...], tuple[int, ...]]:
+    shape: Shape, marks: Counters, counters: Counters
+) -> tuple[Counters, Counters, tuple[int, ...]]:
     """The new marks, the rise to them, and which counters are below theirs."""
-    if len(marks) != len(counters):
-        marks += (0,) * (len(counters) - len(marks))
-        counters += marks[len(counters) :]  # not reported is not regressed
+    marks += (0,) * (len(counters) - len(marks))
+    counters += marks[len(counters) :]  # not reported is not regressed
     rise = tuple(map(sub, counters, marks))
     if min(rise) >= 0:
         return counters, rise, ()
@@ -90,7 +95,7 @@ def _compare(
     return tuple(map(max, counters, marks)), tuple(max(step, 0) for step in rise), regressed
 
 
-def _beyond_rounding(shape: Shape, marks: tuple[int, ...], rise: tuple[int, ...]) -> bool:
+def _beyond_rounding(shape: Shape, marks: Counters, rise: Counters) -> bool:
     steps = zip(shape.counters, marks, rise, strict=False)
     return any(step > _rounding(counter.unit, mark) for counter, mark, step in steps)
 

@@ -1,19 +1,19 @@
 """The usage event."""
 
-from collections.abc import Callable, Mapping
-from functools import cache, lru_cache
-from typing import cast
+from collections.abc import Mapping
+from functools import lru_cache
 
-from msgspec import Struct, defstruct
+from msgspec import Struct
 
 from batchmeter.events import VERSION, Event, digest
 from batchmeter.metering.gauges import gauges_of
 from batchmeter.metering.lifetime import Interval, Lifetime
-from batchmeter.statistics.fields import Shape, Unit
+from batchmeter.metering.unrolled import publisher
+from batchmeter.statistics.fields import Shape
 from batchmeter.statistics.identity import Identity
 from batchmeter.times import rfc3339
 
-_boundary = lru_cache(maxsize=1024)(rfc3339)  # nearly all are the same few half hours
+_written = lru_cache(maxsize=1 << 16)(rfc3339)  # the same few half hours, and lifetimes' starts
 
 
 class UsageEvent(Event, tag="usage"):
@@ -42,7 +42,7 @@ def usage_event(
     identity: Identity, shape: Shape, lifetime: Lifetime, interval: Interval
 ) -> UsageEvent:
     start, end, marks, details = interval.start, interval.end, lifetime.marks, lifetime.details
-    publish = _publisher(shape, len(marks))
+    publish = publisher(shape, len(marks))
     # By position, since so many keywords would go through a dictionary.
     return UsageEvent(
         VERSION,
@@ -58,29 +58,13 @@ def usage_event(
         identity.pool or details.pool,
         details.labels or {},
         details.compute or {},
-        rfc3339(lifetime.start),
+        _written(lifetime.start),
         interval.basis,
-        _boundary(start),
-        _boundary(end),
+        _written(start),
+        _written(end),
         (end - start) / 1000,
         publish(interval.rise),
         publish(marks),
         gauges_of(shape, interval),
         [shape.names[n] for n in interval.regressed] if interval.regressed else [],
     )
-
-
-@cache
-def _publisher(shape: Shape, reported: int) -> Callable[[tuple[int, ...]], Struct]:
-    """Gives counters their names, and the units that events use.
-
-    It is written from the table of statistics, as `dataclasses` writes methods: one plain call is
-    several times as fast as any loop, and every event needs two.
-    """
-    named = defstruct("Counters", shape.names[:reported], gc=False)
-    values = (
-        f"counters[{position}]" + " / 1e6" * (counter.unit is Unit.DURATION)
-        for position, counter in enumerate(shape.counters[:reported])
-    )
-    source = f"lambda counters: named({', '.join(values)})"
-    return cast(Callable[[tuple[int, ...]], Struct], eval(source, {"named": named}))

@@ -9,6 +9,7 @@ from batchmeter.statistics.details import Fields, fields_of
 from batchmeter.statistics.numbers import exact, read_count
 from batchmeter.times import DAY, SECOND, from_datetime
 
+LONGEST_INSTANT = 100  # characters
 _ACCEPTED = (
     'accepted are "2026-03-01T08:15:30Z" (no offset means UTC), "/Date(1772352930000)/" and '
     "epoch numbers. A local format such as 3/1/2026 is ambiguous: export ISO 8601"
@@ -43,8 +44,8 @@ _ZONE = re.compile("offset|zone|tz")
 
 def read_instant(value: object) -> int:
     """Raises ValueError with what is accepted."""
-    if isinstance(value, str) and len(value) <= 100:
-        return _from_text(value)
+    if isinstance(value, str) and len(value) <= LONGEST_INSTANT:
+        return read_text(value)
     if isinstance(value, dict):
         return _checked(_from_object(fields_of(value)))
     return _from_number(value)
@@ -59,7 +60,7 @@ def _checked(instant: int) -> int:
 
 
 @lru_cache(maxsize=1 << 16)
-def _from_text(text: str) -> int:
+def read_text(text: str) -> int:
     text = text.strip()
     if match := _ISO.fullmatch(text):
         try:
@@ -131,4 +132,4 @@ def _from_parts(fields: Fields) -> int:
     fractions = (
         read_count(parts[name]) // per for name, per in _FRACTIONS.items() if name in parts
     )
-    return _from_text(text) + next(fractions, 0)
+    return read_text(text) + next(fractions, 0)

@@ -41,19 +41,18 @@ class Splitter(Generic[_T]):
         self._skipping = False  # the rest of something already refused
 
     def split(self, stream: TextIO) -> Iterator[tuple[int, _T] | Piece]:
-        lines = iter(partial(stream.readline, limits.VALUE_SIZE + 2), "")
         ahead: deque[str] = deque()
-        number = 0
-        while line := ahead.popleft() if ahead else next(lines, ""):
+        number, longest, whole = 0, limits.VALUE_SIZE + 1, self._whole
+        while line := ahead.popleft() if ahead else stream.readline(longest + 1):
             number += 1
-            if len(line) > limits.VALUE_SIZE + 1:
+            if len(line) > longest:
                 yield from self._abandon()
                 yield self._refuse(number, 0, _too_large())
                 while line and not line.endswith("\n"):
                     line = stream.readline(1 << 20)
             elif self._skipping and not (("{" in line or "[" in line) and self._resumes(line)):
                 continue
-            elif not self._lines and (taken := self._whole(line)) is not None:
+            elif not self._lines and (taken := whole(line)) is not None:
                 self._skipping = False
                 yield number, taken
             elif self._lines and not ("{" in line or "}" in line or "[" in line or "]" in line):
@@ -62,6 +61,7 @@ class Splitter(Generic[_T]):
             else:
                 yield from self._feed(number, line)
                 if self._lines and self._size > _LARGE and not (ahead or self._leapt):
+                    lines = iter(partial(stream.readline, longest + 1), "")
                     number += yield from self._leap(lines, ahead)
         yield from self._abandon()
 

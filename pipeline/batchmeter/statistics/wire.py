@@ -13,28 +13,34 @@ from msgspec import Meta, Struct
 
 from batchmeter.statistics.details import COMPUTE, Details, read_details
 from batchmeter.statistics.durations import MICROSECOND, UNLIMITED
-from batchmeter.statistics.fields import GIB, SHAPES, Unit, fold
-from batchmeter.statistics.identity import identify
-from batchmeter.statistics.instants import read_instant
-from batchmeter.statistics.limits import AHEAD
+from batchmeter.statistics.fields import GIB, INT64_MAX, SHAPES, Unit, fold
+from batchmeter.statistics.identity import parse_url
+from batchmeter.statistics.instants import LONGEST_INSTANT, read_text
+from batchmeter.statistics.limits import AHEAD, URL_LENGTH
 from batchmeter.statistics.rejection import Rejection
 from batchmeter.statistics.snapshot import Snapshot
 from batchmeter.times import rfc3339
 
+_Url = Annotated[str, Meta(max_length=URL_LENGTH)]
+_Instant = Annotated[str, Meta(max_length=LONGEST_INSTANT)]
+_Gibibytes = Annotated[float, Meta(ge=0, lt=2.0**32)]
+_Count = Annotated[int, Meta(ge=0, le=INT64_MAX)]
+
 
 # Unknown fields are forbidden because one could be a known field in another spelling.
+# Each default but that of `waitTime` is a value that `read_wire` declines.
 class _Statistics(Struct, forbid_unknown_fields=True, gc=False):
-    url: str = ""
-    startTime: str = ""
-    lastUpdateTime: str = ""
+    url: _Url = ""
+    startTime: _Instant = ""
+    lastUpdateTime: _Instant = ""
     userCPUTime: timedelta = timedelta.max
     kernelCPUTime: timedelta = timedelta.max
     wallClockTime: timedelta = timedelta.max
     waitTime: timedelta | None = None
     readIOps: int | str = ""
     writeIOps: int | str = ""
-    readIOGiB: float = float("nan")
-    writeIOGiB: float = float("nan")
+    readIOGiB: _Gibibytes = float("nan")
+    writeIOGiB: _Gibibytes = float("nan")
     numSucceededTasks: int | str = ""
     numFailedTasks: int | str = ""
     numTaskRetries: int | str = ""
@@ -56,17 +62,16 @@ class _Document(_Statistics):
     requiredSlots: Any = None
 
 
-class _Plain(Struct, array_like=True, gc=False):
-    """Turns counts from text into numbers, and checks every counter's range, in one call."""
-
-    counters: tuple[Annotated[int, Meta(ge=0, lt=UNLIMITED)], ...]
-
-
 _decode = msgspec.json.Decoder(_Document).decode
+# Counts come quoted. Read again as strict JSON, they are digits alone, and never pass through a
+# float, as they would with `strict=False`.
+_two_counts = msgspec.json.Decoder(tuple[_Count, _Count]).decode
+_five_counts = msgspec.json.Decoder(tuple[_Count, _Count, _Count, _Count, _Count]).decode
 _pack = msgspec.msgpack.Encoder().encode
 _FIRST_DETAIL = _Document.__struct_fields__.index("state")
 _DETAILS = tuple(map(fold, _Document.__struct_fields__[_FIRST_DETAIL:]))
 _NONE_GIVEN = (None,) * len(_DETAILS)
+_GIB = float(GIB)  # converted once
 _REMEMBERED = 2048  # bytes of details
 
 
@@ -75,39 +80,43 @@ def read_wire(value: bytes | str, now: int) -> Snapshot | None:
     try:
         document = _decode(value)
         stats = document.stats or document
-        identity = identify(stats.url or document.url)
-        # msgspec would read a count with a fraction or an exponent through a float, and round it.
-        digits = (
-            f"{stats.readIOps}{stats.writeIOps}"
-            f"{stats.numSucceededTasks}{stats.numFailedTasks}{stats.numTaskRetries}"
-        )
-        if identity.kind == "pool" or not digits.isdecimal():
+        identity = parse_url(stats.url or document.url)
+        if identity is None or identity.kind == "pool":
             return None
-        values = [
-            stats.userCPUTime // MICROSECOND,
-            stats.kernelCPUTime // MICROSECOND,
-            stats.wallClockTime // MICROSECOND,
-            stats.readIOps,
-            stats.writeIOps,
-            round(stats.readIOGiB * GIB),
-            round(stats.writeIOGiB * GIB),
-        ]
-        if identity.kind != "task":
-            values += stats.numSucceededTasks, stats.numFailedTasks, stats.numTaskRetries
-        if stats.waitTime is not None:
-            values.append(stats.waitTime // MICROSECOND)
-        counters = msgspec.convert((values,), _Plain, strict=False).counters
+        counters = _counters(stats, identity.kind)
         details = None
         if (given := msgspec.structs.astuple(document)[_FIRST_DETAIL:]) != _NONE_GIVEN:
             packed = _pack(given)
             read = _read_recurring if len(packed) <= _REMEMBERED else _read_packed
             details = read(packed, identity.kind)
-        start, updated = read_instant(stats.startTime), read_instant(stats.lastUpdateTime)
-        if start > now + AHEAD or updated > now + AHEAD:
+        start, updated = read_text(stats.startTime), read_text(stats.lastUpdateTime)
+        if (start > now or updated > now) and max(start, updated) > now + AHEAD:
             return None
         return Snapshot(identity, details, "tasks", start, updated, counters)
     except (msgspec.MsgspecError, ValueError, OverflowError, RecursionError, Rejection):
         return None
+
+
+def _counters(stats: _Statistics, kind: str) -> tuple[int, ...]:
+    """Raises unless each is there, and in range."""
+    user = stats.userCPUTime // MICROSECOND
+    kernel = stats.kernelCPUTime // MICROSECOND
+    wall = stats.wallClockTime // MICROSECOND
+    wait = 0 if stats.waitTime is None else stats.waitTime // MICROSECOND
+    if user < 0 or kernel < 0 or wall < 0 or wait < 0 or user + kernel + wall + wait >= UNLIMITED:
+        raise ValueError
+    read, written = round(stats.readIOGiB * _GIB), round(stats.writeIOGiB * _GIB)
+    counters: tuple[int, ...]
+    if kind == "task":
+        reads, writes = _two_counts(f"[{stats.readIOps},{stats.writeIOps}]")
+        counters = (user, kernel, wall, reads, writes, read, written)
+    else:
+        reads, writes, succeeded, failed, retries = _five_counts(
+            f"[{stats.readIOps},{stats.writeIOps},"
+            f"{stats.numSucceededTasks},{stats.numFailedTasks},{stats.numTaskRetries}]"
+        )
+        counters = (user, kernel, wall, reads, writes, read, written, succeeded, failed, retries)
+    return counters if stats.waitTime is None else (*counters, wait)
 
 
 def _read_packed(details: bytes, kind: str) -> Details | None:
