@@ -45,7 +45,8 @@ def test_the_engine_imports_no_kafka_network_or_clock():
     assert "batchmeter.engine" in imported
     assert not imported & {"aiokafka", "faust", "aiohttp", "asyncio", "socket"}
     package = ROOT / "pipeline/batchmeter"
-    core = [package / f"{name}.py" for name in ("engine", "state", "timers", "replaying", "times")]
+    modules = ("engine", "events", "memo", "replaying", "state", "timers", "times")
+    core = [package / f"{name}.py" for name in modules]
     core += [
         path
         for part in ("statistics", "metering", "alerting")

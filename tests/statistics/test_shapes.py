@@ -1,6 +1,8 @@
 """Where statistics are found, whose they are, and what is kept of their entity."""
 
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from batchmeter.statistics.details import Details
 from batchmeter.statistics.identity import parse_url
@@ -89,6 +91,16 @@ def test_the_path_is_parsed_by_position(path, kind, own, ids):
     assert (identity.kind, identity.entity, identity.account) == (kind, HOST + own, "acct1")
     assert (identity.schedule, identity.job, identity.task) == ids
     assert parse_url(identity.url) == identity  # stored state holds only the URL
+
+
+@given(
+    st.sampled_from([HOST, "Acct.batch.x", "a-1.b", "1a.b", "a.", "a", "a.b:443", "10.0.0.1"]),
+    st.lists(st.sampled_from(["A_b-1", "tasks", "stats", "N:job-1", "%41", "é", ""]), max_size=4),
+)
+@example(HOST, ["A_b-1", "tasks", "A_b-1", "stats"])
+def test_the_usual_spelling_of_a_url_reads_as_any_other(host, path):
+    url = "/".join([f"https://{host}/jobs", *path])
+    assert parse_url(url) == parse_url(f" {url}")
 
 
 @pytest.mark.parametrize("key", [URL, f"{HOST}/jobs/job-1", f'"{URL}/stats"'])

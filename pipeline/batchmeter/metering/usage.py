@@ -6,6 +6,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from batchmeter.events import VERSION, Event, digest
+from batchmeter.memo import per_entity
 from batchmeter.metering.gauges import gauges_of
 from batchmeter.metering.lifetime import Interval, Lifetime
 from batchmeter.metering.unrolled import publisher
@@ -13,7 +14,8 @@ from batchmeter.statistics.fields import Shape
 from batchmeter.statistics.identity import Identity
 from batchmeter.times import rfc3339
 
-_written = lru_cache(maxsize=1 << 16)(rfc3339)  # the same few half hours, and lifetimes' starts
+_boundary = lru_cache(maxsize=1024)(rfc3339)  # nearly all are the same few half hours
+_beginning = per_entity(rfc3339)
 
 
 class UsageEvent(Event, tag="usage"):
@@ -58,10 +60,10 @@ def usage_event(
         identity.pool or details.pool,
         details.labels or {},
         details.compute or {},
-        _written(lifetime.start),
+        _beginning(lifetime.start),
         interval.basis,
-        _written(start),
-        _written(end),
+        _boundary(start),
+        _boundary(end),
         (end - start) / 1000,
         publish(interval.rise),
         publish(marks),

@@ -5,6 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
 
+from batchmeter.memo import per_entity
 from batchmeter.statistics.details import Fields, fields_of
 from batchmeter.statistics.numbers import exact, read_count
 from batchmeter.times import DAY, SECOND, from_datetime
@@ -59,8 +60,7 @@ def _checked(instant: int) -> int:
     return instant
 
 
-@lru_cache(maxsize=1 << 16)
-def read_text(text: str) -> int:
+def _from_text(text: str) -> int:
     text = text.strip()
     if match := _ISO.fullmatch(text):
         try:
@@ -71,6 +71,10 @@ def read_text(text: str) -> int:
     if match := _MICROSOFT.fullmatch(text):
         return _checked(int(match[1]))
     return _from_number(text)
+
+
+read_text = lru_cache(maxsize=4096)(_from_text)  # most are the same few half hours
+read_start = per_entity(_from_text)
 
 
 def _from_number(value: object) -> int:
@@ -132,4 +136,4 @@ def _from_parts(fields: Fields) -> int:
     fractions = (
         read_count(parts[name]) // per for name, per in _FRACTIONS.items() if name in parts
     )
-    return read_text(text) + next(fractions, 0)
+    return _from_text(text) + next(fractions, 0)

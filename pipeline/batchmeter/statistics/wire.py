@@ -15,7 +15,7 @@ from batchmeter.statistics.details import COMPUTE, Details, read_details
 from batchmeter.statistics.durations import MICROSECOND, UNLIMITED
 from batchmeter.statistics.fields import GIB, INT64_MAX, SHAPES, Unit, fold
 from batchmeter.statistics.identity import parse_url
-from batchmeter.statistics.instants import LONGEST_INSTANT, read_text
+from batchmeter.statistics.instants import LONGEST_INSTANT, read_start, read_text
 from batchmeter.statistics.limits import AHEAD, URL_LENGTH
 from batchmeter.statistics.rejection import Rejection
 from batchmeter.statistics.snapshot import Snapshot
@@ -89,7 +89,7 @@ def read_wire(value: bytes | str, now: int) -> Snapshot | None:
             packed = _pack(given)
             read = _read_recurring if len(packed) <= _REMEMBERED else _read_packed
             details = read(packed, identity.kind)
-        start, updated = read_text(stats.startTime), read_text(stats.lastUpdateTime)
+        start, updated = read_start(stats.startTime), read_text(stats.lastUpdateTime)
         if (start > now or updated > now) and max(start, updated) > now + AHEAD:
             return None
         return Snapshot(identity, details, "tasks", start, updated, counters)
