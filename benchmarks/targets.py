@@ -7,46 +7,53 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
+from functools import partial
+from operator import truediv
+from types import SimpleNamespace
 
 from batchmeter.streaming.connection import connect
 from batchmeter.streaming.following import read_on
 from batchmeter.streaming.outbox import Outbox
-from benchmarks.comparison import ENTITIES, SNAPSHOTS, start_ours
+from benchmarks.comparison import ENTITIES, SNAPSHOTS, spread, start_ours
 from benchmarks.track import Track, cpu_seconds, memory
 from benchmarks.workload import PARTITIONS, Workload
 from tests.harness.commands import BATCHMETER
 from tests.harness.waiting import wait_for
 
 
-def _cost(brokers, laps=2, entities=ENTITIES, away=False):
+@contextmanager
+def _runner(brokers, entities=ENTITIES, away=False, workers=1):
+    """Workers that have seen every entity once. Their sums are checked at the end."""
     with Track(brokers, Workload(entities, away)) as track:
-        process = start_ours(track)
-        track.lap([process], entities)
-        laps = [track.lap([process], SNAPSHOTS) for _ in range(laps)]
-        track.check(laps)
-    return statistics.mean(lap.microseconds for lap in laps)
+        group = [track.worker(session_timeout="30s") for _ in range(workers)]
+        share = PARTITIONS / workers
+        wait_for(lambda: all(w.metric("batchmeter_partitions") == share for w in group), "shares")
+        lap = partial(track.lap, [worker.process for worker in group])
+        lap(entities)
+        yield SimpleNamespace(workers=group, cost=lambda: lap(SNAPSHOTS).microseconds)
+        track.check([])
+
+
+def _in_turn(one, other, repeats=3):
+    """The machine's speed drifts, so only costs taken one after the other are compared."""
+    ones, others = zip(*((one(), other()) for _ in range(repeats)), strict=True)
+    ratio = spread(list(map(truediv, ones, others)), ".2f", " times")
+    return f"{ratio}: {statistics.median(ones):.1f} µs for {statistics.median(others):.1f}"
 
 
 def scaling(brokers):
-    usual = _cost(brokers)
-
-    def relative(cost):
-        return f"{cost:.1f} µs, {cost / usual:.2f} times the usual {usual:.1f}"
-
-    yield "Input placed by another partitioner", relative(_cost(brokers, away=True))
-    yield "Ten times the input", relative(_cost(brokers, laps=10))
-    yield "Ten times the entities", relative(_cost(brokers, entities=10 * ENTITIES))
-    with Track(brokers, Workload(ENTITIES)) as track:
-        workers = [track.worker(session_timeout="30s") for _ in range(2)]
-        half = PARTITIONS / 2
-        wait_for(lambda: all(w.metric("batchmeter_partitions") == half for w in workers), "halves")
-        processes = [worker.process for worker in workers]
-        track.lap(processes, ENTITIES)
-        laps = [track.lap(processes, SNAPSHOTS) for _ in range(2)]
-        track.check(laps)
-        share = workers[0].metric("batchmeter_snapshots_total") / track.workload.count
-    cost = statistics.mean(lap.microseconds for lap in laps)
-    yield "Two workers", f"{share:.1%} and {1 - share:.1%}; {relative(cost)}"
+    with _runner(brokers) as usual:
+        with _runner(brokers, away=True) as routed:
+            yield "Input placed by another partitioner", _in_turn(routed.cost, usual.cost)
+        with _runner(brokers, entities=10 * ENTITIES) as many:
+            yield "Ten times the entities", _in_turn(many.cost, usual.cost)
+        with _runner(brokers, workers=2) as two:
+            cost = _in_turn(two.cost, usual.cost)
+            counts = [worker.metric("batchmeter_snapshots_total") for worker in two.workers]
+            yield "Two workers", f"{max(counts) / sum(counts):.1%} for the busier; {cost}"
+        with _runner(brokers) as fresh:  # the usual one has nine laps behind it by now
+            yield "Ten times the input", _in_turn(usual.cost, fresh.cost)
 
 
 def latency(brokers, rate=1000, seconds=30):
@@ -119,13 +126,9 @@ def commands(_):
     with tempfile.NamedTemporaryFile(suffix=".jsonl") as file:
         file.writelines(value + b"\n" for *_, value in Workload(ENTITIES).take(SNAPSHOTS))
         file.flush()
-        ours = _command_cost(*BATCHMETER, "replay", "--arrival-order", file.name)
-        parsing = _command_cost(sys.executable, "-m", "benchmarks.peers.parsing", file.name)
-    ours, parsing = ours / SNAPSHOTS * 1e6, parsing / SNAPSHOTS * 1e6
-    yield (
-        "`replay --arrival-order`",
-        f"{ours:.1f} µs a line, {parsing / ours:.1f} times as fast as parsing ({parsing:.1f} µs)",
-    )
+        ours = partial(_cost_of, *BATCHMETER, "replay", "--arrival-order", file.name)
+        parsing = partial(_cost_of, sys.executable, "-m", "benchmarks.peers.parsing", file.name)
+        yield "Parsing, against `replay --arrival-order`", _in_turn(parsing, ours, repeats=7)
     times = []
     for _ in range(11):
         began = time.monotonic()
@@ -134,16 +137,13 @@ def commands(_):
     yield "`batchmeter --help`", f"{statistics.median(times):.2f} s"
 
 
-def _command_cost(*command):
+def _cost_of(*command):
     def used():
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
-    costs = []
-    for _ in range(3):
-        before = used()
-        subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
-        costs.append(used() - before)
-    return statistics.median(costs)
+    before = used()
+    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+    return (used() - before) / SNAPSHOTS * 1e6
 
 
 TARGETS = (scaling, latency, a_million_entities, commands)
