@@ -101,29 +101,23 @@ class Engine:
         self.tally["interval"] += 1
         usage = usage_event(identity, shape, lifetime, interval)
         if lifetime is history.lifetimes[-1] or lifetime is history.newest(series):
-            return [usage, *self._judge(identity, entity, lifetime, usage, clock)], True
+            alerts, revised = entity.alerts, interval.basis == "revision"
+            if not revised:
+                alerts.arrived = clock
+            if revised or alerts.episodes or self._rules.may_hold(usage):
+                return [usage, *self._judge(identity, entity, lifetime, usage, clock)], True
         return [usage], True
 
     def _judge(
         self, identity: Identity, entity: Entity, lifetime: Lifetime, usage: UsageEvent, clock: int
     ) -> list[Event]:
-        last, alerts = lifetime.last, entity.alerts
+        last, revised = lifetime.last, usage.basis == "revision"
         assert last
-        revised = usage.basis == "revision"
         if revised:
             usage = usage_event(identity, SHAPES[identity.kind][lifetime.series], lifetime, last)
-        else:
-            alerts.arrived = clock
         rules = self._rules.judging[identity.kind, lifetime.series]
         if last.basis == "opening" and last.end - last.start > LONGEST_JUDGED_OPENING:
             rules = []
-        if not alerts.episodes:
-            # Nearly every interval ends here: no alert is under way, and none begins.
-            for rule in rules:
-                if rule.when and rule.when.holds(usage):
-                    break
-            else:
-                return []
         lifecycle = self._lifecycle(identity, entity)
         lifecycle.drop_removed_rules(clock)
         if not revised:

@@ -71,7 +71,7 @@ def foreign_record(key: str) -> CannotRun:
 class Store:
     """Entities rest packed, at a fraction of their size.
 
-    Between drains, up to `unpacked` of them stay as they are. That spares a fifth of the work on
+    Between drains, up to `unpacked` of them stay as they are. That spares an eighth of the work on
     each snapshot where drains are rare.
     """
 
@@ -121,6 +121,7 @@ class Store:
 
     def restore(self, key: str, value: bytes | None) -> Entity | None:
         """Take a record that `drain` gave. Raises CannotRun if it is of another format."""
+        self._unpacked.pop(key, None)
         if value is None:
             self._packed.pop(key, None)
             return None

@@ -32,6 +32,8 @@ EVENT = usage_event(
         ("1 > cpu_cores or 1 != cpu_cores or 6 < failed_tasks", False),
         ("failed_tasks + 1 == 7 and 6 >= failed_tasks", True),
         ("failed_tasks + 1 == 8 and 6 >= failed_tasks", False),
+        ("(failed_tasks > 9 or seconds > 1) and not failed_tasks > 9", True),
+        ("not (failed_tasks > 9 and seconds > 1)", True),
         ("cpu_cores * 0 < 1", False),
         ("not cpu_cores > 0", True),
         ("wait_seconds >= 0 or spot_nodes >= 0", False),
@@ -41,7 +43,9 @@ EVENT = usage_event(
     ],
 )
 def test_meaning(when, holds):
-    assert parse_condition(when).holds(EVENT) is holds
+    condition = parse_condition(when)
+    assert condition.holds(EVENT) is holds
+    assert condition.gate.passed(EVENT) or not holds
 
 
 @pytest.mark.parametrize(

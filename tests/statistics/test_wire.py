@@ -75,6 +75,16 @@ def test_no_count_is_rounded(name):
         assert item(text).reason == "bad_value"
 
 
+@pytest.mark.parametrize(
+    "counts", [("1,2", ""), ("1,2", "3"), ("", "1"), ("1]", "2"), ("-1", "2"), (str(2**63), "2")]
+)
+def test_the_fast_path_takes_each_count_by_itself(counts):
+    for stats in (job("10:30"), task("10:30")):
+        assert read_wire(json.dumps(stats), NOW)
+        changed = stats | dict(zip(("readIOps", "writeIOps"), counts, strict=True))
+        assert read_wire(json.dumps(changed), NOW) is None
+
+
 def reads_back(value):
     for item in read(value):
         if isinstance(item, Snapshot):

@@ -51,33 +51,30 @@ class Mistake(ValueError):
         self.column = column
 
 
-@dataclass(frozen=True)
-class Condition:
-    text: str  # the same for every spelling
-    fields: tuple[str, ...]
-    holds: Test
-
-
-class _Threshold(NamedTuple):
-    """A field against a number. Most judging is this, so it is kept to the fewest calls."""
+@dataclass(frozen=True, slots=True)
+class Threshold:
+    """A field against a number."""
 
     get: Callable[[UsageEvent], float | None]
     compare: Callable[[float, float], bool]
     limit: float
 
-    def test(self, also: Test | None = None) -> Test:
-        get, compare, limit = self
-        return lambda event: (
-            (value := get(event)) is not None
-            and compare(value, limit)
-            and (also is None or also(event))
-        )
+    def passed(self, event: UsageEvent) -> bool:
+        return (value := self.get(event)) is not None and self.compare(value, self.limit)
+
+
+@dataclass(frozen=True)
+class Condition:
+    text: str  # the same for every spelling
+    fields: tuple[str, ...]
+    holds: Test
+    gate: Threshold  # is passed whenever it holds, and is quicker to try
 
 
 class _Clause(NamedTuple):
     test: Test
     impossible: Mistake | None = None
-    threshold: _Threshold | None = None  # if it is no more than that
+    gate: Threshold | None = None
 
 
 def parse_condition(source: str) -> Condition:
@@ -100,7 +97,9 @@ def parse_condition(source: str) -> Condition:
     if not names:
         raise Mistake("reads no field, so it says nothing about usage", indent + 1)
     names.sort(key=lambda node: node.col_offset)
-    return Condition(ast.unparse(tree), tuple({node.id: None for node in names}), clause.test)
+    fields = tuple({node.id: None for node in names})
+    gate = clause.gate or Threshold(clause.test, operator.eq, True)
+    return Condition(ast.unparse(tree), fields, clause.test, gate)
 
 
 def _tree(text: str) -> ast.expr:
@@ -140,11 +139,7 @@ def _clause(node: ast.expr) -> _Clause:
 def _both(first: _Clause, second: _Clause) -> _Clause:
     one, other = first.test, second.test
     impossible = first.impossible or second.impossible
-    if first.threshold:
-        return _Clause(first.threshold.test(also=other), impossible)
-    if second.threshold:
-        return _Clause(second.threshold.test(also=one), impossible)
-    return _Clause(lambda event: one(event) and other(event), impossible)
+    return _Clause(lambda event: one(event) and other(event), impossible, first.gate or second.gate)
 
 
 def _either(first: _Clause, second: _Clause) -> _Clause:
@@ -171,8 +166,8 @@ def _threshold(field: ast.Name, compare: Callable[[float, float], bool], limit: 
     if not any(compare(value, limit) for value in (0, min(max(limit, 0), top), top)):
         bounds = f"runs from 0 to {top}" if isfinite(top) else "is never below 0"
         impossible = _at(field, f"can never hold: {field.id} {bounds}")
-    threshold = _Threshold(GETTERS[field.id], compare, limit)
-    return _Clause(threshold.test(), impossible, threshold)
+    threshold = Threshold(GETTERS[field.id], compare, limit)
+    return _Clause(threshold.passed, impossible, threshold)
 
 
 def _number(node: ast.expr) -> Number:

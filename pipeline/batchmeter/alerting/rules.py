@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from batchmeter.alerting.episodes import Subject
-from batchmeter.alerting.expression import Condition
+from batchmeter.alerting.expression import Condition, Threshold
 from batchmeter.alerting.fields import FIELDS, Target
 from batchmeter.alerting.summary import Summary
 from batchmeter.events import digest
@@ -70,3 +70,13 @@ class RuleSet:
                 if rule not in rules:
                     rules.append(rule)
         self.watches = any(self.watching.values())
+        self._gates: dict[str, dict[str, list[Threshold]]] = {kind: {} for kind, _ in FIELDS}
+        for (kind, series), rules in self.judging.items():
+            self._gates[kind][series] = [rule.when.gate for rule in rules if rule.when]
+
+    def may_hold(self, usage: UsageEvent) -> bool:
+        """False if no rule does, as on nearly every interval."""
+        for gate in self._gates[usage.kind][usage.series]:
+            if (value := gate.get(usage)) is not None and gate.compare(value, gate.limit):
+                return True
+        return False

@@ -20,6 +20,14 @@ def add_format(parser: ArgumentParser) -> None:
     parser.add_argument("--format", type=str.lower, choices=("json", "table"), help=about)
 
 
+def write_in_bulk() -> None:
+    """Python's own buffer holds a few events, and none under PYTHONUNBUFFERED."""
+    out = sys.stdout
+    sys.stdout = open(  # noqa: SIM115
+        out.fileno(), "w", 1 << 18, encoding=out.encoding, errors=out.errors, closefd=False
+    )
+
+
 def printer(format_: str | None) -> Callable[[Event | Published], object]:
     terminal, write = sys.stdout.isatty(), sys.stdout.buffer.write
     if (format_ or ("table" if terminal else "json")) == "table":

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import astuple
 
 from batchmeter.statistics.details import COMPUTE, Details, read_details
 from batchmeter.statistics.durations import MICROSECOND, UNLIMITED
@@ -71,7 +72,7 @@ _pack = msgspec.msgpack.Encoder().encode
 _FIRST_DETAIL = _Document.__struct_fields__.index("state")
 _DETAILS = tuple(map(fold, _Document.__struct_fields__[_FIRST_DETAIL:]))
 _NONE_GIVEN = (None,) * len(_DETAILS)
-_GIB = float(GIB)  # converted once
+_GIB, _round = float(GIB), float.__round__  # each spares a conversion or a look-up
 _REMEMBERED = 2048  # bytes of details
 
 
@@ -85,7 +86,7 @@ def read_wire(value: bytes | str, now: int) -> Snapshot | None:
             return None
         counters = _counters(stats, identity.kind)
         details = None
-        if (given := msgspec.structs.astuple(document)[_FIRST_DETAIL:]) != _NONE_GIVEN:
+        if (given := astuple(document)[_FIRST_DETAIL:]) != _NONE_GIVEN:
             packed = _pack(given)
             read = _read_recurring if len(packed) <= _REMEMBERED else _read_packed
             details = read(packed, identity.kind)
@@ -105,7 +106,7 @@ def _counters(stats: _Statistics, kind: str) -> tuple[int, ...]:
     wait = 0 if stats.waitTime is None else stats.waitTime // MICROSECOND
     if user < 0 or kernel < 0 or wall < 0 or wait < 0 or user + kernel + wall + wait >= UNLIMITED:
         raise ValueError
-    read, written = round(stats.readIOGiB * _GIB), round(stats.writeIOGiB * _GIB)
+    read, written = _round(stats.readIOGiB * _GIB), _round(stats.writeIOGiB * _GIB)
     counters: tuple[int, ...]
     if kind == "task":
         reads, writes = _two_counts(f"[{stats.readIOps},{stats.writeIOps}]")

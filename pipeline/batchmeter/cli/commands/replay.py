@@ -9,7 +9,7 @@ from batchmeter.cli.command import DONE, SOME_REJECTED, Command
 from batchmeter.cli.configuration import Settings
 from batchmeter.cli.files import find_files
 from batchmeter.cli.logs import say
-from batchmeter.cli.printing import add_format, printer
+from batchmeter.cli.printing import add_format, printer, write_in_bulk
 from batchmeter.cli.progress import counted
 from batchmeter.cli.snapshots import add_files, read_files
 from batchmeter.replaying import Replay, in_time_order
@@ -29,6 +29,8 @@ def _run(arguments: Namespace, settings: Settings) -> int:
     paths = find_files(arguments.files)
     gc.set_threshold(100_000)  # metering makes no cycles
     piped = not sys.stdout.isatty()  # on a terminal, rows are progress enough
+    if piped:
+        write_in_bulk()  # reading flushes before it waits
     if arguments.arrival_order:
         items = read_files(paths, progress=piped)
     else:

@@ -1,0 +1,43 @@
+"""Whether entities rest packed changes nothing but speed."""
+
+import random
+
+import orjson
+import pytest
+
+from batchmeter.alerting.rulefile import load_rules
+from batchmeter.engine import Engine
+from batchmeter.events import as_json
+from batchmeter.simulation.account import SIMULATED
+from batchmeter.simulation.work import STEP
+from batchmeter.state import Store
+from batchmeter.statistics.reading import read_record
+from batchmeter.times import DAY, HOUR
+from tests.harness.components import ROOT
+from tests.harness.viewing import instant
+
+BEGINS = instant("2026-03-01T00:00:00Z")
+
+
+def two_days(store):
+    """Of the made-up account, with some polls late, and entities forgotten on the way."""
+    engine = Engine(load_rules(ROOT / "tests/state/rules.toml"), 6 * HOUR, store)
+    chance, events, sizes, stored = random.Random(1), [], [], {}
+    for clock in range(BEGINS, BEGINS + 2 * DAY, STEP):
+        events += (event for step in engine.advance(clock) for event in step)
+        poll = orjson.dumps(list(SIMULATED.poll(clock - chance.choice([0, 0, HOUR]))))
+        for item in read_record(poll, None, clock):
+            events += engine.feed(item, clock, {})
+        sizes.append(len(store))
+        if chance.random() < 0.05:
+            stored.update(store.drain())
+    return list(map(as_json, events)), sizes, stored | dict(store.drain())
+
+
+@pytest.mark.parametrize("unpacked", [5, 10_000])
+def test_events_and_stored_records_are_the_same(unpacked):
+    events, sizes, stored = two_days(Store(unpacked))
+    assert (events, sizes, stored) == two_days(Store())
+    assert {"usage", "alert"} <= {orjson.loads(event)["type"] for event in events}
+    assert None in stored.values()
+    assert max(sizes) > 5
