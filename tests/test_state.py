@@ -14,6 +14,8 @@ from batchmeter.state import Store
 from batchmeter.statistics.reading import read_record
 from batchmeter.times import DAY, HOUR
 from tests.harness.components import ROOT
+from tests.harness.reading import read
+from tests.harness.snapshots import entity, pool
 from tests.harness.viewing import instant
 
 BEGINS = instant("2026-03-01T00:00:00Z")
@@ -41,3 +43,18 @@ def test_events_and_stored_records_are_the_same(unpacked):
     assert {"usage", "alert"} <= {orjson.loads(event)["type"] for event in events}
     assert None in stored.values()
     assert max(sizes) > 5
+
+
+def test_a_snapshot_that_changes_nothing_leaves_no_trace_in_an_unpacked_entity():
+    values = (
+        entity(pool("10:30", cores=2), vmSize="x", currentDedicatedNodes=1),
+        entity(pool("10:00", cores=1), currentDedicatedNodes=1),
+        pool("11:00", cores=3),
+    )
+
+    def published(store):
+        engine = Engine(load_rules(), None, store)
+        items = [item for value in values for item in read(value)]
+        return [as_json(event) for item in items for event in engine.feed(item, 1, {})]
+
+    assert published(Store(unpacked=1)) == published(Store())

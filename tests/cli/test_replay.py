@@ -1,6 +1,7 @@
 import gzip
 import json
 import subprocess
+import zlib
 
 import pytest
 
@@ -77,6 +78,16 @@ def test_a_gzip_file_cut_short_gives_what_it_holds_and_a_rejection(tmp_path):
     replayed = run("replay", path, status=1)
     assert outline(replayed.events("usage")) == USAGE[:2]
     assert [e["origin"]["line"] for e in replayed.events("rejected")] == [3]
+
+
+def test_damage_in_a_gzip_file_costs_at_most_8_kb_of_what_came_before(tmp_path):
+    good = [lines(job("10:30", f"job-{number}")) for number in range(150)]
+    packer = zlib.compressobj(wbits=31)
+    packed = packer.compress("".join(good).encode()) + packer.flush(zlib.Z_FULL_FLUSH)
+    (path := tmp_path / "damaged.gz").write_bytes(packed + b"\x07" * 50)
+    replayed = run("replay", path, status=1)
+    assert len("".join(good[len(replayed.events("usage")) + 1 :])) <= 8192
+    assert "cannot be decompressed" in replayed.events("rejected")[0]["message"]
 
 
 def test_every_reason_comes_with_its_file_and_line(tmp_path):

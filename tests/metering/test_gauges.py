@@ -72,3 +72,8 @@ def test_peaks_are_the_lifetimes_and_grow_only_beyond_rounding():
     snapshots = [pool(at, peak=peak) for at, peak in peaks.items()]
     assert gauge("peak_memory_bytes", *snapshots)[:3] == [2 * GIB, 3 * GIB, 3 * GIB]
     assert gauge("peak_memory_growth_bytes", *snapshots) == [None, GIB, 0, 0]
+
+
+def test_seconds_are_the_nearest_float_however_long_the_duration():
+    (event,) = meter(job("10:30") | {"userCPUTime": "PT10000000000.123457S"})
+    assert event["usage"]["user_cpu_seconds"] == 10000000000.123457

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from batchmeter.alerting.episodes import Subject
 from batchmeter.alerting.expression import LONGEST, Mistake
-from batchmeter.alerting.fields import FIELDS, GETTERS, SECTIONS
+from batchmeter.alerting.fields import GETTERS, SECTIONS
 from batchmeter.errors import suggestion
 from batchmeter.metering.usage import UsageEvent
 from batchmeter.wording import byte_size
@@ -74,7 +74,10 @@ def _fill(slot: _Slot, event: Subject | UsageEvent) -> str:
     if slot.name in TEXTS:
         return getattr(event, event.kind if slot.name == "name" else slot.name) or UNKNOWN
     assert isinstance(event, UsageEvent)  # a stale rule's summary has no numbers
-    value = GETTERS[slot.name](event) if slot.name in FIELDS[event.kind, event.series] else None
+    try:
+        value = GETTERS[slot.name](event)
+    except AttributeError:  # it belongs to another series that the rule applies to
+        value = None
     if value is None:
         return UNKNOWN
     if slot.argument == "size":

@@ -61,20 +61,22 @@ class History(Struct, array_like=True, gc=False):
 
     def describe(self, lifetime: Lifetime, details: Details, time: int) -> bool:
         """Older details only fill gaps. Returns whether anything changed."""
+        changed = grown = False
         if self.announced and 0 < self.created < time and lifetime is self.lifetimes[-1]:
             # It has outlived the announced creation, so that was its own.
             details, self.announced, self.created = self.announced.updated(details), None, 0
+            changed = True
         if details == lifetime.details and len(self.lifetimes) == 1:
-            changed = time > lifetime.described
+            changed |= time > lifetime.described
             lifetime.described = max(time, lifetime.described)
             return changed
-        changed = grown = False
         for twin in self._twins(lifetime):
             known = twin.details
             merged = known.updated(details) if time >= twin.described else details.updated(known)
-            grown |= merged != known
-            changed |= time > twin.described
-            twin.details, twin.described = merged, max(time, twin.described)
+            if merged != known:
+                twin.details, grown = merged, True
+            if time > twin.described:
+                twin.described, changed = time, True
         if grown:
             self._make_room()
         return changed or grown

@@ -23,9 +23,7 @@ _STRING_OR_NOT_FINITE = re.compile(
 def as_text(stream: io.BufferedReader) -> TextIO:
     """Bytes that do not decode become `\\xNN`, which JSON forbids: they cost only their value."""
     encoding = json.detect_encoding(stream.peek(4)[:4])
-    text = io.TextIOWrapper(stream, encoding, errors="backslashreplace")
-    text._CHUNK_SIZE = 1 << 16  # type: ignore[attr-defined]  # else it reads 8 KB at a time
-    return text
+    return io.TextIOWrapper(stream, encoding, errors="backslashreplace")
 
 
 def read_record(value: bytes | None, key: bytes | None, now: int) -> Iterable[Item]:
