@@ -86,7 +86,7 @@ def test_input_behind_someones_open_transaction_is_not_lag(deployment):
 
 
 def test_a_fault_in_the_engine_ends_the_worker_and_commits_nothing_of_it(deployment):
-    broken = "from batchmeter import engine\nengine.Engine._judge = None"
+    broken = "from batchmeter import engine\nengine.usage_event = None"
     deployment.send(job("10:30", cpu=3))
     worker = deployment.worker(launcher=patched(broken))
     assert worker.process.wait(90) == 2
