@@ -17,7 +17,7 @@ FAULTS = {
 }
 
 # Times in a round, by how the name begins. The others are slow, and come once.
-_WEIGHTS = {"cut": 8, "aborted": 4, "kill": 4, "crash": 3, "join": 3, "pause": 2, "archiver": 2}
+_WEIGHTS = {"cut": 28, "aborted": 14, "kill": 12, "crash": 5, "join": 8, "pause": 3, "archiver": 3}
 
 # The release cannot be told to crash at a step, and stops at a withdrawal.
 _ON_THE_RELEASE = "kill", "join", "cut", "aborted", "archiver", "leader", "transaction", "rolling"

@@ -32,7 +32,8 @@ class ClusterTrial(Trial):
     burst = 6  # the run is long, and the audit holds all of it in memory
 
     def __init__(self, cluster, proxy, seed):
-        super().__init__(cluster, proxy, seed)
+        # With the tests' usual latency, replicating the commits would keep a whole core busy.
+        super().__init__(cluster, proxy, seed, latency="300ms", session_timeout="2s")
         self.cluster = cluster
         self._settings["launcher"] = self._release
         self.archiver = Archiver(self.deployment, self._directory)
