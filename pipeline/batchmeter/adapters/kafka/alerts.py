@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 from aiokafka import AIOKafkaProducer
 
 from batchmeter.adapters.kafka.cloudevents import headers_of
-from batchmeter.adapters.kafka.connection import Kafka, in_time, translated
+from batchmeter.adapters.kafka.connection import Kafka, translated
 from batchmeter.adapters.kafka.outbox import Outbox
 from batchmeter.contract.events import AlertEvent, as_json
 from batchmeter.runtime.routing import partition_of
@@ -28,15 +28,11 @@ class AlertPublisher(AsyncExitStack):
 
     async def publish(self, alerts: list[tuple[int | None, AlertEvent]]) -> None:
         """Each to its partition, or without one to where its fingerprint leads."""
-        kafka, producer, outbox = self._kafka, self._producer, Outbox(self._producer)
+        kafka, outbox = self._kafka, Outbox(self._producer)
         for partition, event in alerts:
             key, count = event.fingerprint.encode(), kafka.partitions[kafka.names.alerts]
             place = partition_of(key, count) if partition is None else partition
             headers = headers_of(kafka.names.source, AlertEvent, event.id)
             outbox.add(kafka.names.alerts, place, key, as_json(event), headers)
         with translated():
-            if self._transactions:
-                await producer.begin_transaction()
-            await outbox.deliver()
-            if self._transactions:
-                await in_time(producer.commit_transaction())
+            await outbox.publish(transaction=self._transactions)

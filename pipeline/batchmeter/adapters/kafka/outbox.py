@@ -5,7 +5,7 @@ from typing import Any
 
 from aiokafka import AIOKafkaProducer
 
-from batchmeter.adapters.kafka.connection import DEADLINE
+from batchmeter.adapters.kafka.connection import DEADLINE, in_time
 from batchmeter.base.wallclock import now
 
 Headers = list[tuple[str, bytes]]
@@ -53,6 +53,14 @@ class Outbox:
             finally:
                 for task in sending:
                     task.cancel()
+
+    async def publish(self, *, transaction: bool) -> None:
+        """Delivers. In a transaction, readers get all of the records or none."""
+        if transaction:
+            await self._producer.begin_transaction()
+        await self.deliver()
+        if transaction:
+            await in_time(self._producer.commit_transaction())
 
     async def _send(self, topic: str, partition: int, deadline: asyncio.Timeout) -> int:
         batches = self._batches[topic, partition]

@@ -1,7 +1,7 @@
 """Sends withdrawals by way of the routed topic, which is closed to producers of snapshots."""
 
 from batchmeter.adapters.kafka.checkpoint import find_layout
-from batchmeter.adapters.kafka.connection import Kafka, in_time
+from batchmeter.adapters.kafka.connection import Kafka
 from batchmeter.adapters.kafka.outbox import Outbox
 from batchmeter.base.errors import CannotRun
 from batchmeter.contract.snapshot import Withdrawal
@@ -21,8 +21,4 @@ async def send_withdrawals(
         outbox = Outbox(producer)
         for home, bundle in bundled(orders, layout.partitions):
             outbox.add(names.routed, home, None, bundle)
-        if transactions:
-            await producer.begin_transaction()
-        await outbox.deliver()
-        if transactions:
-            await in_time(producer.commit_transaction())
+        await outbox.publish(transaction=transactions)
