@@ -27,33 +27,46 @@ GROUP BY ALL;
 -- A row for each time that a pool's events tell of a change in what it is like. An id can be created
 -- again with another size, and the opening of a lifetime may be missing.
 CREATE TABLE pool_states AS
-WITH told AS (
+WITH described AS (
+    SELECT
+        host, account, entity, pool AS spelled, lifetime, series = 'nodes' AS sampled,
+        any_value(compute) AS compute,
+        any_value(labels) AS labels,
+        if(
+            sampled,
+            [{start: min(start), "end": min("end")}],
+            list({start: start, "end": "end"}) FILTER (NOT sampled)
+        ) AS intervals
+    FROM usage
+    WHERE kind = 'pool' AND $reach AND (NOT sampled OR $window)
+    GROUP BY
+        host, account, entity, pool, lifetime, sampled,
+        hash(labels), if(series = 'nodes', hash(compute.vm_size), hash(compute))
+),
+told AS (
     SELECT *, hash(entity, spelled, compute, labels) AS state
-    FROM (
-        SELECT host, account, entity, pool AS spelled, start, lifetime, "end", compute, labels
-        FROM usage
-        WHERE kind = 'pool' AND series <> 'nodes' AND $reach
-        UNION ALL
-        SELECT
-            host, account, entity, pool, min(start), lifetime, min("end"),
-            any_value(compute), any_value(labels)
-        FROM usage
-        WHERE series = 'nodes' AND $window
-        GROUP BY host, account, entity, pool, lifetime, hash(compute.vm_size, labels)
-    )
+    FROM described
     WHERE compute.vm_size IS NOT NULL OR compute.slots_per_node > 0
         OR compute.spot_nodes IS NOT NULL OR cardinality(labels) > 0
 ),
 moments AS (
-    SELECT host, account, lower(spelled) AS pool, time, arg_min(state, "end") AS state
-    FROM (SELECT *, epoch_ms(unnest([start, lifetime])) AS time FROM told)
+    SELECT host, account, pool, time, arg_min(state, "end") AS state
+    FROM (
+        SELECT *, epoch_ms(unnest([start, lifetime])) AS time
+        FROM (
+            SELECT
+                host, account, lower(spelled) AS pool, lifetime, state,
+                unnest(intervals, recursive := true)
+            FROM told
+        )
+    )
     GROUP BY ALL
 ),
 changes AS (
     FROM moments
     QUALIFY state IS DISTINCT FROM lag(state) OVER (PARTITION BY account, pool ORDER BY time)
 )
-SELECT host, account, pool, time, spelled, entity, compute, labels
+SELECT host, account, pool, time, state, spelled, entity, compute, labels
 FROM changes
 JOIN (SELECT state, any_value(COLUMNS('spelled|entity|compute|labels')) FROM told GROUP BY state)
     USING (state);

@@ -119,12 +119,12 @@ FROM unexplained;
 -- Step 2. A row for each job, size and hour. A pool that samples never saw that day is unpriced.
 CREATE VIEW used_charges AS
 SELECT
-    account, pool, hour AS since, hour + 3600000 AS until, jobs.last, entity, work, vm_size,
-    coalesce(portion(used, jobs.slots, up_to, job_slots), 0) AS used,
-    coalesce(portion(jobs.slots, time, time_up_to, pool_time), jobs.slots) AS slot_time,
+    account, pool, hour AS since, hour + 3600000 AS until, hours.last, entity, labelled, vm_size,
+    coalesce(portion(used, hours.slots, up_to, job_slots), 0) AS used,
+    coalesce(portion(hours.slots, time, time_up_to, pool_time), hours.slots) AS slot_time,
     coalesce(unpriced, NOT known) AS unpriced,
     coalesce(priced, known) AS priced,
-    jobs.gap OR unobserved AS unobserved,
+    hours.gap OR unobserved AS unobserved,
     estimated
 FROM (
     SELECT
@@ -136,18 +136,18 @@ FROM (
         ) AS known
     FROM job_hours
     WHERE slots > 0
-) AS jobs
+) AS hours
 LEFT JOIN divided_hours USING (account, pool, hour);
 
 -- Step 4. A row for each job and unobserved stretch. It has its part of the bill by its wall clock.
 -- Without a bill, work of whose nodes nothing is known is unpriced.
 CREATE VIEW estimated_charges AS
 SELECT
-    account, pool, first AS since, last AS until, last, entity, work,
+    account, pool, first AS since, last AS until, last, entity, labelled,
     portion(
         unobserved_amount,
         wall,
-        sum(wall) OVER (PARTITION BY account, pool, day ORDER BY first, entity, labelled),
+        sum(wall) OVER (PARTITION BY account, pool, day ORDER BY first, entity, labelled, job, spelled),
         sum(wall) OVER (PARTITION BY account, pool, day)
     ) AS used,
     unobserved_amount IS NULL AS unpriced,
@@ -184,9 +184,8 @@ SELECT account, pool, since, until, until, 0, true, false, gap, false
 FROM stretches ANTI JOIN billed_days USING (day)
 WHERE blind;
 
--- A row for each charge. Work takes the labels that it lacks from its pool at the time, and what no
--- job used has the pool's ids and labels.
-CREATE TABLE charges AS
+-- A row for each charge, with the state of its pool at the time.
+CREATE TABLE amounts AS
 WITH every AS (
     FROM used_charges
     UNION ALL BY NAME FROM estimated_charges
@@ -198,17 +197,37 @@ WITH every AS (
     FROM divided_hours
 )
 SELECT
-    since, until, every.account,
-    every.pool AS pool_key,
-    coalesce(work.spelled, state.spelled, nullif(every.pool, '')) AS pool,
-    work.schedule, work.job,
-    coalesce(every.entity, state.entity) AS entity,
-    coalesce(vm_size, state.compute.vm_size) AS vm_size,
-    map_concat(coalesce(state.labels, MAP {}), coalesce(work.labels, MAP {})) AS labels,
-    state.labels AS pool_labels,
-    state.entity AS pool_entity,
+    since, until, every.account, every.pool, entity, labelled, state, vm_size,
     coalesce(COLUMNS('^(used|idle|unexplained|idle_nodes|slot_time|node_time|spot_time)$$'), 0),
     coalesce(COLUMNS('^(unpriced|priced|unobserved|estimated)$$'), false)
 FROM every
-ASOF LEFT JOIN pool_states AS state
-    ON state.account = every.account AND state.pool = every.pool AND last > state.time;
+ASOF LEFT JOIN (SELECT account, pool, time, state FROM pool_states) AS states
+    ON states.account = every.account AND states.pool = every.pool AND last > states.time;
+
+-- A row for each job or pool that is charged, in each state of the pool. A job takes the labels that
+-- it lacks from its pool, and what no job used has the pool's ids and labels.
+CREATE TABLE payers AS
+SELECT
+    pool AS pool_key, charged.entity AS job_entity, labelled, state,
+    coalesce(jobs.spelled, states.spelled, nullif(pool, '')) AS pool,
+    schedule, job,
+    coalesce(charged.entity, states.entity) AS entity,
+    states.compute.vm_size AS pool_size,
+    map_concat(coalesce(states.labels, MAP {}), coalesce(jobs.labels, MAP {})) AS labels,
+    states.labels AS pool_labels,
+    states.entity AS pool_entity
+FROM (SELECT DISTINCT pool, entity, labelled, state FROM amounts) AS charged
+LEFT JOIN jobs USING (pool, entity, labelled)
+LEFT JOIN (SELECT DISTINCT ON (state) * EXCLUDE (pool) FROM pool_states) AS states USING (state);
+
+-- A row for each charge, with its ids and labels.
+CREATE VIEW charges AS
+SELECT
+    amounts.* EXCLUDE (pool, entity, labelled, state, vm_size),
+    payers.* EXCLUDE (job_entity, labelled, state, pool_size),
+    coalesce(vm_size, pool_size) AS vm_size
+FROM amounts
+JOIN payers ON pool_key = amounts.pool
+    AND job_entity IS NOT DISTINCT FROM amounts.entity
+    AND payers.labelled IS NOT DISTINCT FROM amounts.labelled
+    AND payers.state IS NOT DISTINCT FROM amounts.state;

@@ -9,7 +9,7 @@ range(greatest(since, $since) // length * length, least(until, $until), length);
 
 -- Keeps an event that crosses an hour's end from being summed with others before it is split.
 CREATE MACRO alone(since_us, until_us) AS
-if(until_us > (since_us // 3600000000 + 1) * 3600000000, uuid(), NULL);
+if(until_us > (since_us // 3600000000 + 1) * 3600000000, hash(since_us, until_us), NULL);
 
 -- A row for each event of a pool or a job that touches the window's days.
 CREATE VIEW events AS
@@ -59,27 +59,31 @@ SELECT
 FROM (SELECT *, unnest(steps(since, until, 3600000)) AS hour FROM cells WHERE dedicated + spot > 0)
 GROUP BY account, pool, vm_size, gap, hour;
 
+-- A row for each job, set of labels and pool, and for its samples that begin in one hour. Labels
+-- are slow to carry, so later steps know them only by the number `labelled`.
+CREATE TABLE job_cells AS
+SELECT
+    account, spelled, entity, job, schedule, labels,
+    lower(coalesce(spelled, '')) AS pool,
+    hash(labels, schedule) AS labelled,
+    bool_or(unobserved_seconds > 0) AS gap,
+    min(since_us) // 1000 AS since,
+    max(until_us) // 1000 AS until,
+    micros(sum(busy_slot_seconds)) AS slots
+FROM events
+WHERE series = 'slots' AND busy_slot_seconds > 0
+GROUP BY
+    account, spelled, entity, job, schedule, labels,
+    since_us // 3600000000, alone(since_us, until_us);
+
 -- A row for each job, set of labels, pool and hour in which it kept slots busy.
 CREATE TABLE job_hours AS
-WITH cells AS (
-    SELECT
-        account, pool, entity, hash(labels) AS labelled,
-        any_value({job: job, schedule: schedule, spelled: spelled, labels: labels}) AS work,
-        bool_or(unobserved_seconds > 0) AS gap,
-        min(since_us) // 1000 AS since,
-        max(until_us) // 1000 AS until,
-        micros(sum(busy_slot_seconds)) AS slots
-    FROM events
-    WHERE series = 'slots' AND busy_slot_seconds > 0
-    GROUP BY account, pool, entity, labelled, since_us // 3600000000, alone(since_us, until_us)
-)
 SELECT
     account, pool, hour, entity, labelled,
-    any_value(work) AS work,
     bool_or(gap) AS gap,
     max(least(until, hour + 3600000)) AS last,
     sum(part(slots, since, until, hour, hour + 3600000)) AS slots
-FROM (SELECT *, unnest(steps(since, until, 3600000)) AS hour FROM cells)
+FROM (SELECT *, unnest(steps(since, until, 3600000)) AS hour FROM job_cells)
 GROUP BY account, pool, hour, entity, labelled;
 
 -- A row for each span that adds to a pool's life or to what samples say of it. Of a pool without
@@ -88,8 +92,8 @@ CREATE TABLE spans AS
 WITH lifetimes AS (
     SELECT
         account, pool, kind, series = 'nodes' AS sampled,
-        min(since_us) // 1000 AS since,
-        max(until_us) // 1000 AS until
+        epoch_ms(min(counted_from)) AS since,
+        epoch_ms(max(counted_until)) AS until
     FROM events
     WHERE kind = 'pool' OR wall_clock_seconds > 0
     GROUP BY account, pool, kind, series, if(kind = 'pool', lifetime, NULL)
@@ -137,8 +141,8 @@ FROM bill ANTI JOIN lived USING (account, pool, day);
 -- A row for each job, set of labels and unobserved stretch in which its statistics show work.
 CREATE TABLE unobserved_work AS
 SELECT
-    account, pool, day, entity, hash(labels) AS labelled,
-    any_value({job: job, schedule: schedule, spelled: spelled, labels: labels}) AS work,
+    account, pool, day, spelled, entity, job, schedule, labels,
+    hash(labels, schedule) AS labelled,
     gap, blind,
     greatest(min(since_us) // 1000, since) AS first,
     least(max(until_us) // 1000, until) AS last,
@@ -150,5 +154,14 @@ FROM (
 )
 JOIN (FROM stretches WHERE NOT observed) USING (account, pool, day)
 WHERE since_us < until * 1000 AND since * 1000 < until_us
-GROUP BY account, pool, day, entity, labelled, since, until, gap, blind
+GROUP BY account, pool, day, spelled, entity, job, schedule, labels, since, until, gap, blind
 HAVING wall > 0;
+
+-- A row for each job, set of labels and pool.
+CREATE VIEW jobs AS
+SELECT
+    pool, entity, labelled,
+    min(spelled) AS spelled, min(job) AS job,
+    any_value(schedule) AS schedule, any_value(labels) AS labels
+FROM (FROM job_cells UNION ALL BY NAME FROM unobserved_work)
+GROUP BY pool, entity, labelled;
