@@ -122,6 +122,15 @@ def test_a_mistake_is_named(tmp_path, lines, cause):
         load_budgets(path)
 
 
+def test_a_name_can_be_any_text_that_is_safe_to_show(tmp_path):
+    name, path = "R&D\u00a0\U0001f469\u200d\U0001f52c", tmp_path / "budgets.toml"
+    path.write_text(f"[[budget]]\nname = '{name}'\namount = 4", "utf-8")
+    assert [budget.name for budget in load_budgets(path)] == [name]
+    path.write_text("[[budget]]\nname = 'a\u202eb'\namount = 4", "utf-8")
+    with pytest.raises(CannotRun, match="printable characters"):
+        load_budgets(path)
+
+
 def test_a_bad_edit_leaves_the_last_good_file_in_force_and_says_so(tmp_path, caplog):
     (path := tmp_path / "budgets.toml").write_text("[[budget]]\nname = 'a'\namount = 4_000.5")
     (prices := tmp_path / "prices.toml").write_text(

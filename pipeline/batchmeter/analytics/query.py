@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from batchmeter.analytics.periods import Calendar
 from batchmeter.base.errors import suggestion
 from batchmeter.base.times import EVER, NEVER
+from batchmeter.base.wording import is_printable
 from batchmeter.contract.limits import TEXT_LENGTH
 
 LABEL = "label:"
@@ -67,7 +68,7 @@ def parse_where(given: Iterable[str], kind: str) -> dict[str, list[str]]:
 def _column(word: str, kind: str) -> str:
     if word.lower().startswith(LABEL):
         name = word[len(LABEL) :].strip()
-        if not (name and name.isprintable()):
+        if not (name and is_printable(name)):
             raise ValueError("a label needs its name, as in label:team")
         return LABEL + name
     if word.lower() in _IDS[kind]:

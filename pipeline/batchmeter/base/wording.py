@@ -2,8 +2,15 @@
 
 import re
 
-# Control characters, line separators, and the marks that reorder text.
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
+# Control characters, line separators, the marks that reorder text, and bytes that were not text.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
+
+def is_printable(text: str) -> bool:
+    """`str.isprintable` also refuses joined emoji, Persian joiners and spaces that do not break."""
+    return not _UNPRINTABLE.search(text)
 
 
 def printable(text: str) -> str:

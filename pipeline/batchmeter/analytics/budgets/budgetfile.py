@@ -10,6 +10,7 @@ from batchmeter.analytics.naming import name_of
 from batchmeter.base.errors import CannotRun
 from batchmeter.base.settings import one_of
 from batchmeter.base.tomlfile import Invalid, Table, read_toml, within
+from batchmeter.base.wording import is_printable
 from batchmeter.engine.alerting.rulefile import parse_matchers
 
 MOST_BUDGETS, MOST_THRESHOLDS = 200, 10
@@ -43,7 +44,7 @@ def load_budgets(path: Path) -> tuple[Budget, ...]:
 
 def _budget(table: Table) -> Budget:
     name = table.text("name") or ""
-    if not (0 < len(name) <= 100 and name.isprintable()):
+    if not (0 < len(name) <= 100 and is_printable(name)):
         raise Invalid("name", "every budget needs one, of at most 100 printable characters")
     budget = Budget(
         name=name,

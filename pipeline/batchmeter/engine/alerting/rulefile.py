@@ -7,6 +7,7 @@ from typing import Any
 from batchmeter.base.errors import CannotRun, suggestion
 from batchmeter.base.times import parse_span
 from batchmeter.base.tomlfile import Invalid, Table, read_toml, within
+from batchmeter.base.wording import is_printable
 from batchmeter.contract.events import SEVERITIES
 from batchmeter.contract.series import SERIES
 from batchmeter.engine.alerting.expression import Condition, parse_condition
@@ -78,7 +79,7 @@ def _line_of(text: str, number: int, key: str) -> int:
 
 def _rule(table: Table) -> Rule:
     name = table.text("name") or ""
-    if not (0 < len(name) <= 100 and name.isprintable()):
+    if not (0 < len(name) <= 100 and is_printable(name)):
         raise Invalid("name", "every rule needs one, of at most 100 printable characters")
     severity = (table.text("severity") or "warning").lower()
     if severity not in SEVERITIES:
