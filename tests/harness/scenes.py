@@ -43,12 +43,10 @@ class Scene(ExitStack):
         self.now, self.events, self._meter = instant(now), [], Meter()
         db = self.enter_context(open_database())
         self.held = HeldEvents(db, limit)
-        files = CostFiles(card=None, bills=(), owners=None, budgets=None)
-        files.terms = Terms(Prices(card))
         self.content = PageContent(
             db=db,
             events=self.held,
-            files=files,
+            files=CostFiles.fixed(Terms(Prices(card))),
             zone=UTC,
             window=window,
             clock=lambda: self.now,

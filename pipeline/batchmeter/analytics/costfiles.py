@@ -60,6 +60,13 @@ class CostFiles:
         self.terms = _terms(self._good)
         self.faults: dict[str, str] = {}
 
+    @classmethod
+    def fixed(cls, terms: Terms) -> "CostFiles":
+        """For terms that come from no file."""
+        files = cls(card=None, bills=(), owners=None, budgets=None)
+        files.terms = terms
+        return files
+
     def refresh(self) -> Terms:
         """Reads again what has changed, which can take seconds. Any thread may call it."""
         with self._lock:

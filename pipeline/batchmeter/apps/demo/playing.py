@@ -57,12 +57,10 @@ class Player:
         db.create(_STEPS, *_STEPS, days=str(DAYS), metered=str(_METERED), today=timestamp(today))
         for table in ("usage", "alerts"):
             db.run(f"INSERT INTO held_{table} BY NAME FROM earlier_{table}")
-        files = CostFiles(card=None, bills=(), owners=None, budgets=None)
-        files.terms = _terms(db, self._now())
         self.content = PageContent(
             db=db,
             events=self._held,
-            files=files,
+            files=CostFiles.fixed(_terms(db, self._now())),
             zone=UTC,
             window=DAY,
             clock=self._now,
