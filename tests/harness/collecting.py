@@ -99,3 +99,29 @@ class Rig:
                 self.events += map(as_published, self._replay.feed(item, {}))
         if self.flush != "works":
             raise CannotRun("Kafka did not answer in time")
+
+
+class Sampler:
+    def __init__(self, service, rig):
+        self.service, self.rig = service, rig
+
+    def poll(self, minutes=2, **options):
+        """Each sample, as its entity's id and its count of busy nodes or slots."""
+        self.service.wait(minutes=minutes)
+        self.service.requests.clear()
+        self.rig.poll(**options)
+        self.samples = [document for document in self.rig.documents if "occupancy" in document]
+        self.paths = [request.path for request in self.service.requests]
+        (outcome,) = self.rig.outcomes.values()
+        self.warnings = outcome.warnings
+        return [(s["url"].rpartition("/")[2], _busy(s["occupancy"])) for s in self.samples]
+
+    def sum(self, field, by="job"):
+        sums = Counter()
+        for event in self.rig.usage:
+            sums[event[by]] += event["usage"].get(field, 0)
+        return +sums
+
+
+def _busy(occupancy):
+    return occupancy.get("busySlots", occupancy.get("busyNodes"))

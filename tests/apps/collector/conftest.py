@@ -3,8 +3,9 @@ from contextlib import ExitStack, closing
 import pytest
 
 from batchmeter.adapters.azure import retrying
+from batchmeter.base.times import DAY
 from tests.harness.batch_service import BatchService
-from tests.harness.collecting import FakeCredential, Rig
+from tests.harness.collecting import FakeCredential, Rig, Sampler
 
 
 @pytest.fixture(autouse=True)
@@ -41,3 +42,12 @@ def collector(service):
         yield lambda *others, **settings: stack.enter_context(
             closing(Rig(service, *others, **settings))
         )
+
+
+@pytest.fixture
+def sampler(service, collector):
+    """Of the pool "render". Statistics are read only by the first poll, unless a test asks."""
+    service.now = service.now.replace(microsecond=0)
+    service.add_pool("render", team="vfx")
+    defaults = {"occupancy": True, "statistics_interval": 9 * DAY}
+    return lambda **settings: Sampler(service, collector(**defaults | settings))

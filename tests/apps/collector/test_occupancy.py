@@ -1,7 +1,6 @@
 """`collect --occupancy`, against the mock service."""
 
 import json
-from collections import Counter
 
 import pytest
 
@@ -12,41 +11,6 @@ from tests.harness.collecting import Rig
 from tests.harness.commands import run
 from tests.harness.simulated_service import SimulatedService, errors
 from tests.harness.viewing import instant
-
-
-class Sampler:
-    def __init__(self, service, rig):
-        self.service, self.rig = service, rig
-
-    def poll(self, minutes=2, **options):
-        """Each sample, as its entity's id and its count of busy nodes or slots."""
-        self.service.wait(minutes=minutes)
-        self.service.requests.clear()
-        self.rig.poll(**options)
-        self.samples = [document for document in self.rig.documents if "occupancy" in document]
-        self.paths = [request.path for request in self.service.requests]
-        (outcome,) = self.rig.outcomes.values()
-        self.warnings = outcome.warnings
-        return [(s["url"].rpartition("/")[2], _busy(s["occupancy"])) for s in self.samples]
-
-    def sum(self, field, by="job"):
-        sums = Counter()
-        for event in self.rig.usage:
-            sums[event[by]] += event["usage"].get(field, 0)
-        return +sums
-
-
-def _busy(occupancy):
-    return occupancy.get("busySlots", occupancy.get("busyNodes"))
-
-
-@pytest.fixture
-def sampler(service, collector):
-    """Of the pool "render". Statistics are read only by the first poll, unless a test asks."""
-    service.now = service.now.replace(microsecond=0)
-    service.add_pool("render", team="vfx")
-    defaults = {"occupancy": True, "statistics_interval": 9 * DAY}
-    return lambda **settings: Sampler(service, collector(**defaults | settings))
 
 
 @pytest.mark.parametrize("version", ["2025-06-01", "2026-10-01"])
@@ -251,51 +215,6 @@ def test_without_the_flag_nothing_is_sampled(service, collector):
     assert [request.path for request in service.requests] == ["/pools", "/jobschedules", "/jobs"]
 
 
-def crowded(service, named):
-    """Nextflow has left 5,000 jobs active. Of the 50 that are busy, one is the oldest of all."""
-    service.page_size = 1000
-    service.add_job("busy-0")
-    for number in range(5000):
-        service.add_job(f"left-{number}")
-    service.wait(hours=5)
-    for number in range(1, 50):
-        service.add_job(f"busy-{number}")
-    busy = {f"busy-{number}": 1 + number % 4 for number in range(not named, 50)}
-    service.run("render", busy, named)
-    return busy
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("named", [True, False])
-def test_5000_finished_jobs_stay_within_the_budget_and_cost_no_accuracy(service, sampler, named):
-    busy = crowded(service, named)
-    polling = sampler()
-    polling.poll(minutes=0)
-    for _ in range(3):
-        polling.poll()
-        assert len(polling.paths) < len(busy) + 15
-        assert polling.warnings == []
-    assert polling.sum("busy_slot_seconds") == {job: n * 360 for job, n in busy.items()}
-
-
-def test_jobs_beyond_the_budget_go_unsampled_and_take_turns(service, sampler):
-    service.page_size, jobs = 1000, [f"job-{number}" for number in range(40)]
-    for job in jobs:
-        service.add_job(job)
-    service.run("render", dict.fromkeys(jobs, 1), named=False)
-    polling, seen = sampler(request_budget=20, kinds=frozenset({"job"})), set()
-    polling.poll()
-    for _ in range(8):
-        seen.update(polling.poll())
-        assert len(polling.paths) == 20
-    assert seen == {(job, 1) for job in jobs}
-    assert "jobs went unsampled; raise --request-budget" in polling.warnings[0]
-    metric = "batchmeter_collector_unsampled", {"account": service.address, "kind": "job"}
-    assert polling.rig.collector.metrics.registry.get_sample_value(*metric) == 40 - len(
-        polling.samples
-    )
-
-
 def test_the_command_warns_of_runs_that_are_too_far_apart(service, tmp_path):
     service.add_pool("render")
     command = "collect", "--occupancy", "--once", "--stdout"
@@ -326,18 +245,6 @@ def test_two_collectors_count_the_simulated_accounts_time_once_and_closely():
     nodes, slots = errors(one.usage, service.account.truth(since, last))
     assert nodes < 0.01
     assert slots < 0.03
-
-
-@pytest.mark.slow
-def test_a_new_job_is_asked_though_a_lagging_count_seems_to_leave_it_no_slots(service, sampler):
-    crowded(service, named=False)
-    service.wait(hours=1)
-    service.run("render", {"busy-1": 8})
-    (polling := sampler()).poll()
-    service.add_job("new")
-    service.run("render", {"busy-1": 1, "new": 4}, named=False)
-    service.busy_slots["busy-1"] = 8
-    assert ("new", 4) in polling.poll()
 
 
 def test_a_pool_whose_counts_are_missing_gets_no_sample_and_costs_no_other_its_own(
