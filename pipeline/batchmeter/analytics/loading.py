@@ -1,11 +1,11 @@
 """Puts events into DuckDB, by way of a file of JSON Lines that it reads far quicker than rows."""
 
 import glob
-import tempfile
 from collections.abc import Iterable
 from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
+from uuid import uuid4
 
 import msgspec
 
@@ -15,9 +15,32 @@ from batchmeter.analytics.tables import TABLES, EventTable
 from batchmeter.contract.events import Event
 
 LARGEST_EVENT = 4 * 2**20  # bytes; a worker's are under 1 MB
-_FULL = 16 * 2**20
+_BUFFERED = 2**20  # bytes
+_FULL = 160 * 2**20  # bytes; lots of a tenth of this take DuckDB twice as long in all
 _CAUSES_KEPT = 10
-_encode = msgspec.json.Encoder().encode_into
+_encode = msgspec.json.Encoder().encode
+
+
+class _Lot:
+    """Lines on their way to a file. It is never left open, or a full disk would fail it twice."""
+
+    def __init__(self, directory: Path) -> None:
+        self.path, self.size, self._buffer = directory / uuid4().hex, 0, bytearray()
+
+    def add(self, line: bytes) -> None:
+        self._buffer += line
+        self._buffer += b"\n"
+        self.size += len(line)
+        if len(self._buffer) > _BUFFERED:
+            self.write()
+
+    def write(self) -> None:
+        with self.path.open("ab") as file:
+            file.write(self._buffer)
+        self._buffer.clear()
+
+    def discard(self) -> None:
+        self.path.unlink(missing_ok=True)
 
 
 class Loader:
@@ -29,7 +52,7 @@ class Loader:
         self.loaded = dict.fromkeys(self.types, 0)  # since each was last cleared
         self.other_types = self.unreadable = 0
         self.causes: list[str] = []  # of the first that were unreadable
-        self._waiting = {type_: bytearray() for type_ in self.types}
+        self._waiting = {type_: _Lot(db.scratch) for type_ in self.types}
         self._inserting: Future[None] | None = None
         for type_ in self.types:
             self.clear(type_)
@@ -46,8 +69,8 @@ class Loader:
                 self.causes.append(f"{source}{position}: {cause}")
 
     def flush(self) -> None:
-        for type_, waiting in self._waiting.items():
-            if waiting:
+        for type_, lot in self._waiting.items():
+            if lot.size:
                 self._hand_over(type_)
         self._wait()
 
@@ -55,28 +78,28 @@ class Loader:
         table = self._tables[type_]
         self._wait()
         self._db.run(f"CREATE OR REPLACE TABLE incoming_{table.name} AS {table.empty}")
-        self._waiting[type_].clear()
+        self._take(type_).discard()
         self.loaded[type_] = 0
 
     def _stage(self, found: TimedEvent, published: int) -> str | None:
         """Returns why it could not."""
         type_, found.published = type(found.event), published
-        waiting = self._waiting[type_]
-        before = len(waiting)
-        _encode(found, waiting, -1)
-        if len(waiting) - before > LARGEST_EVENT:
-            del waiting[before:]
+        if len(line := _encode(found)) > LARGEST_EVENT:
             return f"the event is larger than the limit of {LARGEST_EVENT:,} bytes"
-        waiting += b"\n"
+        (lot := self._waiting[type_]).add(line)
         self.loaded[type_] += 1
-        if before > _FULL:
+        if lot.size > _FULL:
             self._hand_over(type_)
         return None
 
+    def _take(self, type_: type[Event]) -> _Lot:
+        lot, self._waiting[type_] = self._waiting[type_], _Lot(self._db.scratch)
+        return lot
+
     def _hand_over(self, type_: type[Event]) -> None:
         self._wait()
-        lines, self._waiting[type_] = self._waiting[type_], bytearray()
-        self._inserting = self._db.in_background(partial(_insert, self._tables[type_], lines))
+        insert = partial(_insert, self._tables[type_], self._take(type_))
+        self._inserting = self._db.in_background(insert)
 
     def _wait(self) -> None:
         inserting, self._inserting = self._inserting, None
@@ -84,12 +107,14 @@ class Loader:
             inserting.result()
 
 
-def _insert(table: EventTable, lines: bytearray, db: Database) -> None:
-    with tempfile.NamedTemporaryFile(dir=db.scratch) as file:
-        Path(file.name).write_bytes(lines)  # a buffer would fail again on closing, on a full disk
-        staged = (
-            "read_json(?, columns = ?, format = 'newline_delimited', "
-            f"maximum_object_size = {LARGEST_EVENT + 1}, hive_partitioning = false)"
-        )
+def _insert(table: EventTable, lot: _Lot, db: Database) -> None:
+    staged = (
+        "read_json(?, columns = ?, format = 'newline_delimited', "
+        f"maximum_object_size = {LARGEST_EVENT + 1}, hive_partitioning = false)"
+    )
+    try:
+        lot.write()
         insert = f"INSERT INTO incoming_{table.name} {table.select(staged)}"
-        db.run(insert, glob.escape(file.name), table.staged)
+        db.run(insert, glob.escape(str(lot.path)), table.staged)
+    finally:
+        lot.discard()
