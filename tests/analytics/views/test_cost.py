@@ -1,7 +1,9 @@
+from contextlib import closing
 from dataclasses import replace
 from decimal import Decimal
 from random import Random
 
+import orjson
 import pytest
 
 from batchmeter.analytics.cost.allocation import Prices
@@ -10,6 +12,7 @@ from batchmeter.analytics.cost.output import rounded
 from batchmeter.analytics.cost.sums import CostSum, Statement
 from batchmeter.analytics.grouping import Line
 from batchmeter.analytics.views import downloads, workspace
+from batchmeter.analytics.views.catalog import stages_of
 from batchmeter.analytics.views.request import PageRequest
 from batchmeter.base.errors import CannotRun
 from tests.harness.costs import Costed, bill, card
@@ -18,6 +21,7 @@ from tests.harness.snapshots import job_sample, pool_sample
 
 CARD = card(Standard_D4s_v3=(7.77, 1))
 DATES = {"view": "cost", "since": "2026-03-02", "until": "2026-03-03"}
+MARCH = {"since": "2026-03", "until": "2026-04"}
 
 
 def hour(date, teams, nodes=40):
@@ -103,6 +107,21 @@ def test_charges_are_allocated_again_only_when_their_days_or_the_prices_change(s
     files = shown.content.files
     files.terms = replace(files.terms, prices=Prices(card(other=(1, 1))))
     assert total() == (None, 3)
+
+
+def test_usage_that_arrives_between_the_stages_of_a_view_waits_for_the_next_edition(scene):
+    shown = scene(*hour("2026-03-01", "a"), card=CARD)
+    content, request, view = shown.content, PageRequest.of({"view": "pools"} | MARCH), {}
+    expected = shown.view(view="pools", **MARCH)["nodes"]
+    edition = workspace.Edition(shown.now, content.files.terms, content.zone, content.window)
+    with closing(workspace.Workspace(content.db, shown.held.open, edition)) as space:
+        for day, stage in enumerate(stages_of(request, edition), 2):
+            with space.question(edition):
+                view = stage.add_to(view, space, request)
+            shown.now += 1
+            shown.feed(*hour(f"2026-03-0{day}", "a"))
+    assert orjson.loads(orjson.dumps(view["nodes"])) == expected
+    assert shown.view(view="pools", **MARCH)["nodes"] != expected
 
 
 def test_a_bill_alone_is_shown_and_months_are_set_against_months(scene):

@@ -9,6 +9,7 @@ from batchmeter.analytics.loading import Loader
 from batchmeter.analytics.reading import ReadEvent
 from batchmeter.analytics.source import Source
 from batchmeter.analytics.tables import ALERTS, REJECTED, TABLES, USAGE
+from batchmeter.analytics.times import timestamp
 from batchmeter.base.times import rfc3339
 from batchmeter.base.wording import count
 
@@ -21,7 +22,7 @@ class HeldEvents:
     def __init__(self, db: Database, limit: int) -> None:
         self._db, self._limit = db, limit
         self._loader = Loader(db)
-        self._changes = 0
+        self._changes = self._published = 0
         self.clear()
 
     def clear(self) -> None:
@@ -38,15 +39,20 @@ class HeldEvents:
         return self._changes, len(self.warnings)
 
     def open(self, db: Database) -> Source:
+        """What is published later stays out of this session, so that a view's parts agree."""
+        so_far = f"published <= {timestamp(self._published)}"
+        for name in (table.name for table in TABLES.values()):
+            db.run(f"CREATE OR REPLACE TEMP VIEW {name} AS FROM held_{name} WHERE {so_far}")
         stray = self._loader.unreadable + self._loader.other_types
         strays = [f"{count(stray, 'record')} left out, as not batchmeter's events"] * bool(stray)
         return Source(db, unreadable=stray, warnings=[*self.warnings, *_lost(self._lost), *strays])
 
     def take(self, events: Iterable[tuple[ReadEvent, int]]) -> None:
         """Each with the time when it was published."""
-        db, loader = self._db, self._loader
+        db, loader, latest = self._db, self._loader, self._published
         for found, published in events:
             loader.add(found, published, "", 0)
+            latest = max(latest, published)
         loader.flush()
         for table in (table for table in TABLES.values() if loader.loaded[table.holds]):
             held, incoming = f"held_{table.name}", f"incoming_{table.name}"
@@ -64,6 +70,7 @@ class HeldEvents:
             elif db.row(f"SELECT count(*) FROM {held}")[0] > 2 * _MOST_NOTICES:
                 db.run(_DROP_NOTICES[table.name])
             loader.clear(table.holds)
+        self._published = latest
         self._changes += 1
 
 
