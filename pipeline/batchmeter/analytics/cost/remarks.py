@@ -83,7 +83,7 @@ def _about_flags(db: Database, statement: Statement) -> Iterator[str]:
     if total.unexplained:
         yield (
             f"unexplained: {money(total.unexplained, prices.currency)} stays with its pools, since "
-            "no sample or job accounts for it: a gap, a job left out by --jobs, or tasks of "
+            "no sample or job accounts for it: a gap, a job left out by `--jobs`, or tasks of "
             "several instances"
         )
 

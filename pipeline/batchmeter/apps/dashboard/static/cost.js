@@ -128,7 +128,12 @@ function costCard(title, [heading, name], found, { currency }, { before, ...opti
   const keys = PARTS.slice(0, total.parts[2] ? 3 : 2).map(([name, colour]) => ({ name, colour }));
   const compared =
     before &&
-    el("p.footnote", null, `Change is against ${period(before.since, before.until)}.`, flags(before.flags));
+    el(
+      "p.footnote.optional",
+      null,
+      `Change is against ${period(before.since, before.until)}.`,
+      flags(before.flags),
+    );
   return card(
     title,
     {

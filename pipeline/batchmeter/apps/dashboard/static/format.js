@@ -13,7 +13,9 @@ const fixed = (value, digits) =>
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 export const whole = orDash((value) => fixed(value, 0));
 export const number = orDash((value) => fixed(value, value >= 100 ? 0 : value >= 1 || !value ? 1 : 2));
-export const percent = orDash((value) => `${fixed(value, value && value < 10 ? 1 : 0)}%`);
+export const percent = orDash((value) =>
+  value > 0 && value < 0.05 ? "<0.1%" : `${fixed(value, value && value < 10 ? 1 : 0)}%`,
+);
 export const ratio = orDash((value) => percent(value * 100));
 export const count = (amount, noun) => `${whole(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 

@@ -73,8 +73,8 @@ function nodeTimeCard({ nodes: { rows, count }, choices }) {
         ),
       "roomy",
     ],
-    ["Dedicated", (each) => duration(each.dedicated)],
-    ["Spot", (each) => duration(each.spot)],
+    ["Dedicated", (each) => duration(each.dedicated || null)],
+    ["Spot", (each) => duration(each.spot || null)],
     ["With a task", (each) => ratio(each.busy_nodes / billed(each)), "optional"],
   ];
   const options = { about: someOf(rows.length, count), csv: ["nodes-usage", { name: null }] };

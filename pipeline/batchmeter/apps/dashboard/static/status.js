@@ -32,8 +32,8 @@ export function showStatus(view) {
   showState(fault || (WORDS[origin] ?? "Live"), !fault);
   const what = { usage: "Newest statistics", entity: "Its newest usage" }[view.view] ?? "Newest usage";
   show(byId("freshness"), newest && `${what}: ${age(now - newest)} old`);
-  const isOld =
-    newest && now - newest > OLD && newest <= view.until && origin !== "files" && view.view !== "entity";
+  const isLive = !(origin in WORDS) && view.view !== "entity";
+  const isOld = isLive && newest && now - newest > OLD && newest <= view.until;
   showNotes([
     error && `This view cannot be shown in full: ${error}`,
     trouble && `Nothing new can arrive from Kafka: ${trouble}. The dashboard keeps trying`,
