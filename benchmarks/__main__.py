@@ -14,13 +14,13 @@ def lines(brokers, repeats, only):
     yield from compare(brokers, repeats, only)
     yield "\n| | Measured |\n|---|---|"
     for target in TARGETS:
-        if not only or only in target.__name__:
+        if not only or any(part in target.__name__ for part in only):
             yield from (f"| {what} | {result} |" for what, result in target(brokers))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="?", help="part of a contestant's or a target's name")
+    parser.add_argument("only", nargs="*", help="parts of contestants' or targets' names")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--brokers", help="a broker to use, instead of starting one")
     arguments = parser.parse_args()

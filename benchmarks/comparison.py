@@ -61,11 +61,11 @@ CONTESTANTS = {
 }
 
 
-def compare(brokers, repeats, only=None):
+def compare(brokers, repeats, only=()):
     yield "| | CPU per snapshot | Snapshots a second | Peak memory |"
     yield "|---|--:|--:|--:|"
     for name, (start, share) in CONTESTANTS.items():
-        if only and only.lower() not in name.lower():
+        if only and not any(part.lower() in name.lower() for part in only):
             continue
         with Track(brokers, Workload(ENTITIES // share)) as track:
             process = start(track)

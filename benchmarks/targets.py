@@ -35,7 +35,7 @@ def _runner(brokers, entities=ENTITIES, away=False, workers=1, launcher=BATCHMET
         wait_for(lambda: all(w.metric("batchmeter_partitions") == share for w in group), "shares")
         lap = partial(track.lap, [worker.process for worker in group])
         lap(entities)
-        yield SimpleNamespace(workers=group, cost=lambda: lap(SNAPSHOTS).microseconds)
+        yield SimpleNamespace(workers=group, cost=lambda: lap(SNAPSHOTS // 2).microseconds)
         track.check([])
 
 
@@ -56,8 +56,6 @@ def scaling(brokers):
             cost = _in_turn(two.cost, usual.cost)
             counts = [worker.metric("batchmeter_snapshots_total") for worker in two.workers]
             yield "Two workers", f"{max(counts) / sum(counts):.1%} for the busier; {cost}"
-        with _runner(brokers) as fresh:  # the usual one has nine laps behind it by now
-            yield "Ten times the input", _in_turn(usual.cost, fresh.cost)
 
 
 def samples(brokers):
@@ -90,7 +88,19 @@ def _hold_a_million(brokers, launcher, entities=1_000_000):
 
 
 def release(brokers):
-    """Today's code against the latest release."""
+    """A worker against the latest release's, over ten laps."""
+    with (
+        tempfile.TemporaryDirectory() as name,
+        _runner(brokers) as ours,
+        _runner(brokers, launcher=install(list(RELEASES)[-1], Path(name))) as theirs,
+    ):
+        for what, laps in (("first lap", 1), ("next six laps", 6), ("last three laps", 3)):
+            cost = _in_turn(ours.cost, theirs.cost, laps)
+            peaks = [memory(runner.workers[0].process) for runner in (ours, theirs)]
+            yield f"A worker's {what}, against the release", _with(cost, peaks)
+
+
+def replay(_):
     with tempfile.TemporaryDirectory() as name:
         launchers = BATCHMETER, install(list(RELEASES)[-1], Path(name))
         with (path := Path(name, "input.jsonl")).open("wb") as file:
@@ -103,10 +113,6 @@ def release(brokers):
                 f"`{' '.join(['replay', *flags])}`, against the release",
                 _with(cost, peaks.values()),
             )
-        with _runner(brokers) as ours, _runner(brokers, launcher=launchers[1]) as theirs:
-            cost = _in_turn(ours.cost, theirs.cost, repeats=5)
-            peaks = [memory(runner.workers[0].process) for runner in (ours, theirs)]
-            yield "A worker, against the release", _with(cost, peaks)
 
 
 def _replay(launcher, arguments, peaks):
@@ -132,6 +138,7 @@ def start_up(_):
 
 
 TARGETS = (
-    *(scaling, samples, keeping_up, a_million_entities, release, start_up, alert_storm, throttled),
+    *(release, keeping_up, a_million_entities, scaling, samples, replay),
+    *(start_up, alert_storm, throttled),
     *(history, small_appends, archive_backlog, serve_at_rest, costs, bills, page),
 )
