@@ -2,8 +2,10 @@
 
 import random
 from collections import Counter
+from itertools import count
 
 import pytest
+from msgspec.structs import replace
 
 from batchmeter.adapters.delta.reader import read_archive
 from batchmeter.adapters.delta.writer import open_writer
@@ -169,6 +171,38 @@ def test_every_reader_ends_at_the_marks_in_whatever_order_it_meets_events(db, se
     assert sorted(ids(tmp_path) + ids(tmp_path, "withdrawn")) == sorted(
         e["id"] for e in meter.events
     )
+
+
+class Archive:
+    """It copies meters' events as from their logs, each a millisecond after the last."""
+
+    def __init__(self, writer):
+        self.writer, self._times = writer, count(1)
+
+    def copy(self, events):
+        load(self.writer.loader, [event | {"published": next(self._times)} for event in events])
+        self.writer.commit(UsageEvent, {"position": 1})
+        read_archive(self.writer.db, self.writer.directory, (USAGE,))
+        return self.writer.db.row("SELECT sum(user_cpu_seconds) FROM usage")[0]
+
+
+@pytest.mark.parametrize("knows_archive", [False, True])
+def test_a_withdrawal_spares_the_usage_of_a_meter_that_began_afresh(db, tmp_path, knows_archive):
+    old, new, newer = Meter(db), Meter(db), Meter(db)
+    with open_writer(tmp_path) as writer:
+        archive = Archive(writer)
+        old.feed(job("11:00", cpu=10), job("12:00", cpu=999))
+        (record,) = old.withdraw("11:00")
+        assert archive.copy(old.events) == 10
+        assert archive.copy(new.feed(job("12:00", cpu=20), job("13:00", cpu=30))) == 30
+        assert archive.copy([record]) == 30
+        assert archive.copy(new.feed(job("14:00", cpu=888))) == 888
+        orders = [replace(order, generation=int(knows_archive)) for order in new.plan("13:00")]
+        hidden = new.feed(job("14:30", cpu=35))
+        repair = hidden + new.withdraw(orders=orders) + new.feed(job("15:00", cpu=40))
+        assert archive.copy(repair) == 40
+        assert archive.copy(new.feed(job("16:00", cpu=50))) == 50
+        assert archive.copy(newer.feed(job("17:00", cpu=60))) == 60
 
 
 def test_as_of_gives_the_archive_as_it_was_before(db, tmp_path):

@@ -61,14 +61,26 @@ class UsageCounter:
         db.create(_STEPS, "covers", "chains", "reaches", **_FRAGMENTS)
         db.create(_STEPS, "withdrawals", rows=earlier or "incoming_usage")
 
+    def continue_generations(self) -> None:
+        """Keeps old withdrawals off the usage of a new meter, such as one under a new prefix.
+
+        Call it first, and only where the new events' `published` is true, as it is not in files.
+        """
+        if self._db.row("SELECT count(*) FROM withdrawals")[0]:
+            self._db.create(_STEPS, "renumbered")
+            self._db.run(
+                "UPDATE incoming_usage SET generation = raised "
+                "FROM renumbered WHERE renumbered.id = incoming_usage.id"
+            )
+
     def withdraw(self) -> int:
-        """Call it first. It leaves all that is taken back in `taken_back`, and says how many.
+        """Call it before `count`. It leaves what is taken back in `taken_back`, and counts it.
 
         Those that are incoming it removes. The earlier ones are for the caller to remove.
         """
         db, rows = self._db, "incoming_usage"
         new = f"FROM {rows} WHERE withdraws_after IS NOT NULL"
-        columns = f"{_LIFETIME}, generation, withdraws_after, published"
+        columns = f"id, {_LIFETIME}, generation, withdraws_after, published"
         if db.row(f"INSERT INTO withdrawals SELECT {columns} {new}")[0] and self._earlier:
             db.run(f"DELETE FROM reaches WHERE ({_LIFETIME}) IN (SELECT ({_LIFETIME}) {new})")
             earlier = f"FROM {self._earlier} WHERE entity IN (SELECT entity {new})"

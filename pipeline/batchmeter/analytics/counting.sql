@@ -40,9 +40,30 @@ WHERE NOT unbroken
 
 -- A row for each withdrawal that has been met.
 CREATE TABLE withdrawals AS
-SELECT entity, series, lifetime, generation, withdraws_after, published
+SELECT id, entity, series, lifetime, generation, withdraws_after, published
 FROM $rows
 WHERE withdraws_after IS NOT NULL;
+
+-- A row for each new event that was published after a withdrawal, yet has a lower generation. It
+-- comes from a meter that began afresh, and the row has the generation that the old one would give.
+CREATE TABLE renumbered AS
+WITH latest AS (
+    SELECT entity, series, lifetime, max(generation) AS reached, max(published) AS since
+    FROM withdrawals
+    GROUP BY ALL
+),
+later AS (
+    SELECT
+        *,
+        coalesce(generation, 0) AS own,
+        if(withdraws_after IS NULL OR id IN (SELECT id FROM withdrawals), NULL, id) AS withdrawal
+    FROM incoming_usage JOIN latest USING (entity, series, lifetime)
+    WHERE published > since
+)
+SELECT id, reached + count(DISTINCT withdrawal) OVER so_far AS raised
+FROM later
+WINDOW so_far AS (PARTITION BY entity, series, lifetime ORDER BY own)
+QUALIFY raised > own;
 
 -- A row for each event of a table that a withdrawal takes back. A withdrawal's own record stays.
 CREATE TABLE taken_back AS

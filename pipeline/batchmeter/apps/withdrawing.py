@@ -9,6 +9,7 @@ from fnmatch import translate
 from pathlib import Path
 
 from batchmeter.adapters.delta.reader import read_archive
+from batchmeter.analytics.counting import UsageCounter
 from batchmeter.analytics.database import Database
 from batchmeter.analytics.loading import Loader
 from batchmeter.analytics.reading import read_value
@@ -49,6 +50,7 @@ class Withdrawer:
             raise CannotRun(loader.causes[0])
         if self.archive:
             read_archive(db, self.archive, (USAGE,))
+            UsageCounter(db, earlier="usage").continue_generations()
             entities = [e for (e,) in db.rows("SELECT DISTINCT entity FROM usage") if matches(e)]
             archived = "FROM usage WHERE entity IN (SELECT unnest(?::VARCHAR[]))"
             db.run(f"INSERT INTO incoming_usage BY NAME {archived}", entities)

@@ -107,7 +107,7 @@ class Engine:
         if entity is None:
             entity = Entity(FIRST_FORMAT, identity.url, clock, History(), AlertState())
         lifetime = lifetime_for(entity, order)
-        if lifetime.generation != order.generation:
+        if lifetime.generation > order.generation:
             return []
         record = rewind(lifetime, order)
         lifecycle = Lifecycle(self._rules, identity, entity)

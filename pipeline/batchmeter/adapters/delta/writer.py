@@ -57,6 +57,7 @@ class ArchiveWriter:
         return self._deltas[TABLES[type_].name].transaction_version(name)
 
     def commit(self, type_: type[Event], notes: dict[str, int]) -> Written:
+        """`notes` are positions in the log that the events came from. Files have none."""
         table, db = TABLES[type_], self.db
         delta, incoming = self._deltas[table.name], f"incoming_{table.name}"
         self.loader.flush()
@@ -64,6 +65,8 @@ class ArchiveWriter:
         with translated(self.directory):
             create_view(db, table.name, table, delta)
             if table is USAGE:
+                if notes:
+                    self._counter.continue_generations()
                 withdrawn = self._move_withdrawn() if self._counter.withdraw() else 0
                 repeated, overlapping = self._counter.count()
             else:

@@ -39,7 +39,7 @@ def rewind(lifetime: Lifetime, order: Withdrawal) -> UsageEvent:
     lifetime.end, lifetime.marks = order.end, order.marks
     lifetime.levels = unknown_levels[: len(series.levels)]
     lifetime.described = min(lifetime.described, order.end)
-    lifetime.generation += 1
+    lifetime.generation = order.generation + 1  # the archive may know of an earlier meter's
     # With nothing left, it opens again, and meanwhile displaces no other lifetime.
     lifetime.ahead = is_empty = order.end == lifetime.start and not any(order.marks)
     lifetime.last = None if is_empty else nothing
