@@ -16,7 +16,7 @@ def some(names: Collection[str]) -> str:
     return min(names) + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
 
 
-def about_hosts(query: Query, hosts: set[str]) -> Iterator[str]:
+def about_hosts(query: Query, hosts: set[str], *, costed: bool = False) -> Iterator[str]:
     simulated = {host for host in hosts if host.endswith(SIMULATED_DOMAIN)}
     if simulated and simulated != hosts:
         yield f"this includes the simulated usage of {some(simulated)}; --by account parts it"
@@ -24,7 +24,12 @@ def about_hosts(query: Query, hosts: set[str]) -> Iterator[str]:
     for host in sorted(host for host in hosts if host[:1].isalpha() or ".batch." in host):
         accounts[host.partition(".")[0]].append(host)
     for account, shared in accounts.items():
-        if len(shared) > 1 and "account" in query.by and "entity" not in query.by:
+        if len(shared) > 1 and costed:
+            yield (
+                f"{' and '.join(shared)} have one account name, so pools with one id in both "
+                "count as one pool; to part them, keep each account in a --data of its own"
+            )
+        elif len(shared) > 1 and "account" in query.by and "entity" not in query.by:
             yield f"account {account} adds up {' and '.join(shared)}; --by entity parts them"
 
 

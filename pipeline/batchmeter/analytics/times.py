@@ -1,4 +1,4 @@
-"""SQL for time, and the steps that several questions share."""
+"""SQL for time: windows, periods, and the parts of an amount that fall in them."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -23,20 +23,6 @@ def timestamp(time: int) -> str:
 def touches(since: int, until: int) -> str:
     """On the columns as they are stored, so that files outside the window are not read."""
     return f"counted_until > {timestamp(since)} AND counted_from < {timestamp(until)}"
-
-
-def create_pool_states(db: Database, since: int, until: int) -> None:
-    """Labels are slow to read, so it goes no further beyond the window than its pools need."""
-    window = touches(since, until)
-    db.create(SHARED, "pool_reaches", window=window, start=timestamp(since))
-    (last,) = db.row("SELECT epoch_ms(max(until)) FROM pool_reaches")
-    (first,) = db.row(
-        "SELECT epoch_ms(min(counted_from)) FROM usage "
-        "SEMI JOIN (FROM pool_reaches WHERE told IS NOT true) AS untold "
-        "ON untold.host = usage.host AND untold.pool = lower(usage.pool) WHERE kind = 'pool'"
-    )
-    reach = touches(since if first is None else min(first, since), max(last or until, until))
-    db.create(SHARED, "pool_states", window=window, reach=reach)
 
 
 def create_periods(db: Database, query: Query, spans: str, cuts: Sequence[int] = ()) -> None:

@@ -215,6 +215,26 @@ def test_the_first_owner_that_sets_a_label_wins_and_defaults_yield(owners, pools
     assert ("d", None) in Reported(events, by="job,label:team").columns(*names[:2])
 
 
+def test_a_pools_label_that_changes_back_is_followed():
+    spells = (((10, 11), "a"), ((11, 12), "b"), ((12, 15), "a"))
+    events = metered(*(s for hours, team in spells for s in steady(hours, {"team": team})))
+    costed = Costed(events, CARD, by="label:team")
+    assert costed.columns("label:team", "cost") == [("a", 16), ("b", 4)]
+
+
+def test_a_billed_pool_keeps_its_labels_in_a_window_after_its_last_sample():
+    billed = bill(MARCH, "2026-03-05", *((f"2026-03-0{n}", "pool-1", 10) for n in range(1, 6)))
+    events = metered(*steady(labels={"team": "a"}))
+    costed = Costed(events, bill=billed, by="label:team", since="2026-03-03")
+    assert costed.columns("label:team", "cost") == [("a", 30)]
+
+
+def test_accounts_of_one_name_in_two_regions_are_warned_of():
+    elsewhere = (s | {"url": s["url"].replace("acct1.", "acct1.far")} for s in steady())
+    costed = Costed(metered(*steady(), *elsewhere), CARD, by="entity")
+    assert "have one account name" in costed.remarks[0]
+
+
 def test_the_closing_lines_name_what_has_no_owner():
     events = metered(*steady(), *working(2), *working(1, "b", labels={"team": "x"}))
     assert Costed(events, CARD, by="label:team").remarks == [

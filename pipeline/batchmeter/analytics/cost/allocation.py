@@ -1,4 +1,4 @@
-"""Creates the table `charges`, in which the pools' whole cost is given to jobs or kept by pools."""
+"""Creates the view `charges`, in which the pools' whole cost is given to jobs or kept by pools."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,8 +6,9 @@ from functools import cache
 
 from batchmeter.analytics.bill.bill import PLACES, Bill
 from batchmeter.analytics.database import Database, Row, Steps
+from batchmeter.analytics.pools import create_pool_states
 from batchmeter.analytics.ratecard import MONEY, Rate, RateCard
-from batchmeter.analytics.times import SHARED, create_pool_states, touches
+from batchmeter.analytics.times import SHARED, touches
 from batchmeter.base.errors import CannotRun
 from batchmeter.base.times import DAY, EVER, to_datetime
 
@@ -53,7 +54,7 @@ def allocate(db: Database, prices: Prices, since: int, until: int) -> None:
     }
     _put_bill(db, prices.bill, range(since, until, DAY))
     db.create(SHARED, "share", "part", **fragments)
-    create_pool_states(db, since, until)
+    create_pool_states(db, since, until, billed=prices.bill is not None)
     db.create(MEASURES, *MEASURES, **fragments)
     texts = dict.fromkeys(("account", "pool", "vm_size"), "VARCHAR")
     rates = dict.fromkeys(("dedicated_rate", "spot_rate"), "HUGEINT")

@@ -7,7 +7,7 @@ CREATE MACRO micros(seconds) AS (seconds::DECIMAL(32, 6) * 1000000)::HUGEINT;
 CREATE MACRO steps(since, until, length) AS
 range(greatest(since, $since) // length * length, least(until, $until), length);
 
--- Keeps an event that crosses an hour's end from being summed with others before it is split.
+-- Keeps an event that crosses an hour's end from being summed with other spans before it is split.
 CREATE MACRO alone(since_us, until_us) AS
 if(until_us > (since_us // 3600000000 + 1) * 3600000000, hash(since_us, until_us), NULL);
 

@@ -24,7 +24,8 @@ def cost_remarks(source: Source, statement: Statement, *, owners: bool = True) -
         yield f"warning: {_why_empty(source, statement)}"
         return
     hosts = {host for (host,) in db.rows("SELECT DISTINCT host FROM pool_states")}
-    doubts = *about_hosts(query, hosts), *about_labels(db, "named", "cost", query, statement.groups)
+    doubts = [*about_hosts(query, hosts, costed=True)]
+    doubts += about_labels(db, "named", "cost", query, statement.groups)
     yield from (f"warning: {doubt}" for doubt in doubts)
     yield from _about_flags(db, statement)
     if owners:

@@ -9,6 +9,7 @@ from batchmeter.analytics.database import Database, Steps
 from batchmeter.analytics.grouping import GroupKey, Line, Measure, lines_of
 from batchmeter.analytics.naming import Naming
 from batchmeter.analytics.owners import Owner
+from batchmeter.analytics.pools import create_pool_states
 from batchmeter.analytics.query import Query
 from batchmeter.analytics.ratecard import MONEY, RateCard
 from batchmeter.analytics.report.pricing import Machine, Pricing, Quantities
@@ -16,7 +17,6 @@ from batchmeter.analytics.tables import FIELDS, IS_SAMPLED, whole
 from batchmeter.analytics.times import (
     SHARED,
     create_periods,
-    create_pool_states,
     refuse_too_many_parts,
     touches,
 )
