@@ -6,20 +6,16 @@ from datetime import tzinfo
 
 from batchmeter.analytics.budgets.budgetfile import Budget
 from batchmeter.analytics.cost.allocation import Prices, allocate
-from batchmeter.analytics.cost.money import cents, exact, in_cents
 from batchmeter.analytics.cost.sums import FLAGS, CostSum, Statement, create_named
 from batchmeter.analytics.database import Database
-from batchmeter.analytics.layout import TextColumn, aligned, percent, shown
 from batchmeter.analytics.naming import Naming
 from batchmeter.analytics.owners import Owner
 from batchmeter.analytics.periods import Calendar
 from batchmeter.analytics.query import Query
-from batchmeter.analytics.sheet import Cell, Sheet
 from batchmeter.analytics.times import newest_usage
 from batchmeter.base.times import DAY, HOUR
 
 FORECAST_DAYS = 7
-COLUMNS = ("name", "period", "amount", "spent", "forecast", "status", "currency", "flags")
 
 
 @dataclass(frozen=True)
@@ -107,37 +103,3 @@ def _matching(db: Database, query: Query, budgets: Sequence[Budget]) -> Iterator
         )
         flagged = frozenset(flag for flag, is_set in zip(FLAGS, found, strict=True) if is_set)
         yield CostSum(used=cost, flags=flagged, priced=bool(priced))
-
-
-def budgets_sheet(found: list[Standing], currency: str) -> Sheet:
-    def cells(standing: Standing) -> list[Cell]:
-        amounts = map(exact, (standing.budget.amount, standing.spent, standing.forecast))
-        return [
-            standing.budget.name,
-            standing.period,
-            *amounts,
-            standing.status,
-            currency,
-            standing.flags,
-        ]
-
-    return Sheet(COLUMNS, map(cells, found))
-
-
-def budgets_table(found: list[Standing], currency: str, room: int) -> Iterator[str]:
-    def amounts(heading: str, values: list[int | None]) -> TextColumn:
-        return TextColumn([heading, *("?" if v is None else in_cents(cents(v)) for v in values)])
-
-    names = [
-        TextColumn(["NAME", *(shown(s.budget.name) for s in found)], left=True),
-        TextColumn(["PERIOD", *(s.period for s in found)], left=True),
-        amounts(f"AMOUNT {currency}", [s.budget.amount for s in found]),
-        amounts("SPENT", [s.spent for s in found]),
-    ]
-    shares = ("?" if s.spent is None else percent(s.spent / s.budget.amount) for s in found)
-    verdicts = [
-        amounts("FORECAST", [s.forecast for s in found]),
-        TextColumn(["STATUS", *(s.status for s in found)], left=True),
-        TextColumn(["", *(", ".join(s.flags) for s in found)], left=True),
-    ]
-    return aligned(names, [TextColumn(["SHARE", *shares])], verdicts, room)

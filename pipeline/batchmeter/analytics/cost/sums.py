@@ -44,6 +44,15 @@ class CostSum:
         return self.used + self.idle + self.unexplained if known else None
 
     @property
+    def empty_slots(self) -> int:
+        """The part of `idle` that free slots on busy nodes cost."""
+        return self.idle - self.idle_nodes
+
+    @property
+    def spot_share(self) -> float | None:
+        return self.spot_time / self.node_time if self.node_time else None
+
+    @property
     def flag_list(self) -> list[str]:
         return [flag for flag in FLAGS if flag in self.flags]
 

@@ -21,16 +21,12 @@ COLUMNS = (
 )
 
 
-def _spot_share(sum_: CostSum) -> float | None:
-    return sum_.spot_time / sum_.node_time if sum_.node_time else None
-
-
 _MEASURES: dict[str, Measure[CostSum]] = {
     "idle": lambda sum_: None if sum_.cost is None else sum_.idle,
     "cost": lambda sum_: sum_.cost,
     "idle_nodes": lambda sum_: sum_.idle_nodes,
-    "empty_slots": lambda sum_: sum_.idle - sum_.idle_nodes,
-    "spot_share": _spot_share,
+    "empty_slots": lambda sum_: sum_.empty_slots,
+    "spot_share": lambda sum_: sum_.spot_share,
 }
 
 
@@ -57,7 +53,7 @@ class Waste:
         sum_, currency, said = line.sum, self.statement.prices.currency, []
         if not (line.names and sum_.cost and sum_.cost > 0):
             return ""
-        nodes, slots = sum_.idle_nodes, sum_.idle - sum_.idle_nodes
+        nodes, slots = sum_.idle_nodes, sum_.empty_slots
         if nodes == sum_.cost:
             said.append(
                 f"It ran no task. Without its nodes you would have saved {money(nodes, currency)}."
@@ -83,7 +79,7 @@ class Waste:
         leading = leading_cells(statement.query)
 
         def cells(line: Line[CostSum]) -> list[Cell]:
-            ratios = self.cpu_per_slot(line), _spot_share(line.sum)
+            ratios = self.cpu_per_slot(line), line.sum.spot_share
             return [
                 *map(exact, _amounts(line.sum)),
                 statement.prices.currency,
@@ -108,7 +104,7 @@ class Waste:
             )
         ]
         cpu = ("-" if c is None else f"{c:.2f}" for c in map(self.cpu_per_slot, lines))
-        spot = ("-" if share is None else percent(share) for share in map(_spot_share, sums))
+        spot = ("-" if sum_.spot_share is None else percent(sum_.spot_share) for sum_ in sums)
         ratios = [TextColumn(["CPU/SLOT", *cpu, ""]), TextColumn(["SPOT", *spot])]
         flags = TextColumn(["", *(", ".join(sum_.flag_list) for sum_ in sums)], left=True)
         yield from aligned(name_columns(statement.query, lines) + amounts, ratios, [flags], room)
@@ -119,5 +115,5 @@ class Waste:
 
 
 def _amounts(sum_: CostSum) -> tuple[int | None, ...]:
-    amounts = sum_.cost, sum_.idle, sum_.idle_nodes, sum_.idle - sum_.idle_nodes
+    amounts = sum_.cost, sum_.idle, sum_.idle_nodes, sum_.empty_slots
     return (None,) * 4 if sum_.cost is None else amounts

@@ -2,7 +2,7 @@
 
 import io
 
-from batchmeter.analytics.budgets.standing import budgets_sheet
+from batchmeter.analytics.budgets.output import budgets_sheet
 from batchmeter.analytics.cost.output import cost_sheet
 from batchmeter.analytics.cost.sums import add_up_cost, create_named
 from batchmeter.analytics.costfiles import HOW_TO_PRICE

@@ -47,10 +47,10 @@ def _amounts(sum_: CostSum) -> Json:
         "cost": sum_.cost,
         "idle": sum_.idle,
         "idle_nodes": sum_.idle_nodes,
-        "empty_slots": sum_.idle - sum_.idle_nodes,
+        "empty_slots": sum_.empty_slots,
     }
     return {name: None if sum_.cost is None else in_words(n) for name, n in amounts.items()} | {
         "idle_share": sum_.idle / sum_.cost if sum_.cost else None,
-        "spot_share": sum_.spot_time / sum_.node_time if sum_.node_time else None,
+        "spot_share": sum_.spot_share,
         "flags": sum_.flag_list,
     }

@@ -13,7 +13,8 @@ from batchmeter.cli.questions import BudgetSettings, CostSettings, ReportSetting
 
 
 def _run(arguments: Namespace, settings: Settings) -> int:
-    from batchmeter.analytics.budgets.standing import budgets_sheet, budgets_table, standings
+    from batchmeter.analytics.budgets.output import budgets_sheet, budgets_table
+    from batchmeter.analytics.budgets.standing import standings
     from batchmeter.cli.pricing import cost_files
     from batchmeter.cli.sources import open_source
 

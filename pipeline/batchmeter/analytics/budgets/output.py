@@ -1,0 +1,44 @@
+"""Where budgets stand, as a sheet or a table."""
+
+from collections.abc import Iterator
+
+from batchmeter.analytics.budgets.standing import Standing
+from batchmeter.analytics.cost.money import cents, exact, in_cents
+from batchmeter.analytics.layout import TextColumn, aligned, percent, shown
+from batchmeter.analytics.sheet import Cell, Sheet
+
+COLUMNS = ("name", "period", "amount", "spent", "forecast", "status", "currency", "flags")
+
+
+def budgets_sheet(found: list[Standing], currency: str) -> Sheet:
+    def cells(standing: Standing) -> list[Cell]:
+        amounts = map(exact, (standing.budget.amount, standing.spent, standing.forecast))
+        return [
+            standing.budget.name,
+            standing.period,
+            *amounts,
+            standing.status,
+            currency,
+            standing.flags,
+        ]
+
+    return Sheet(COLUMNS, map(cells, found))
+
+
+def budgets_table(found: list[Standing], currency: str, room: int) -> Iterator[str]:
+    def amounts(heading: str, values: list[int | None]) -> TextColumn:
+        return TextColumn([heading, *("?" if v is None else in_cents(cents(v)) for v in values)])
+
+    names = [
+        TextColumn(["NAME", *(shown(s.budget.name) for s in found)], left=True),
+        TextColumn(["PERIOD", *(s.period for s in found)], left=True),
+        amounts(f"AMOUNT {currency}", [s.budget.amount for s in found]),
+        amounts("SPENT", [s.spent for s in found]),
+    ]
+    shares = ("?" if s.spent is None else percent(s.spent / s.budget.amount) for s in found)
+    verdicts = [
+        amounts("FORECAST", [s.forecast for s in found]),
+        TextColumn(["STATUS", *(s.status for s in found)], left=True),
+        TextColumn(["", *(", ".join(s.flags) for s in found)], left=True),
+    ]
+    return aligned(names, [TextColumn(["SHARE", *shares])], verdicts, room)
