@@ -205,6 +205,16 @@ def test_a_withdrawal_spares_the_usage_of_a_meter_that_began_afresh(db, tmp_path
         assert archive.copy(newer.feed(job("17:00", cpu=60))) == 60
 
 
+def test_usage_is_counted_again_once_the_row_that_won_an_overlap_is_withdrawn(db, tmp_path):
+    meter, backfill = Meter(db), Meter(db)
+    with open_writer(tmp_path) as writer:
+        archive = Archive(writer)
+        assert archive.copy(meter.feed(job("12:00", cpu=100))) == 100
+        assert archive.copy(backfill.feed(job("11:00", cpu=40))) == 100
+        assert archive.copy(meter.withdraw("11:30") + meter.feed(job("12:00", cpu=100))) == 100
+        assert archive.copy(Meter(db).feed(job("13:00", cpu=110))) == 110
+
+
 def test_as_of_gives_the_archive_as_it_was_before(db, tmp_path):
     meter = Meter(db)
     meter.feed(job("11:00", cpu=10), job("12:00", cpu=999))

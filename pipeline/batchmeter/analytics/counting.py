@@ -145,12 +145,14 @@ class UsageCounter:
     def _trim(self, rivals: str) -> int:
         db = self._db
         said = ", ".join(whole(n, f"coalesce(reported['{n}'], {n})") for n in COUNTERS)
+        counted = ", ".join(whole(n, n) for n in COUNTERS)
         totals = ", ".join(whole(n, f"totals.{n}") for n in COUNTERS)
         db.run(
             "CREATE OR REPLACE TABLE rivals AS "
             f"SELECT dense_rank() OVER (ORDER BY {_LIFETIME}, {_UNMET}) AS lifetime, is_new, id, "
             f'{IS_SAMPLED} AS sampled, epoch_ms(start) AS start, epoch_ms("end") AS "end", '
-            f"[{said}]::BIGINT[] AS amounts, [{totals}]::BIGINT[] AS totals "
+            f"[{said}]::BIGINT[] AS amounts, [{totals}]::BIGINT[] AS totals, "
+            f"if(reported IS NOT NULL, [{counted}]::BIGINT[], NULL) AS trimmed_to "
             f"FROM ({rivals}) AS event SEMI JOIN suspects USING ({_LIFETIME})"
         )
         columns = {"id": "VARCHAR", "since": "BIGINT", "until": "BIGINT", "share": "DOUBLE"}
@@ -173,6 +175,12 @@ def drop_repeats(db: Database, table: str) -> int:
         "QUALIFY row_number() OVER (PARTITION BY id ORDER BY published, rowid) > 1"
     )
     return int(db.row(f"DELETE FROM {table} WHERE rowid IN ({repeats})")[0])
+
+
+def drop_known(db: Database, table: str, earlier: str) -> int:
+    """Drops repeats, and the rows whose ids are among the earlier ones."""
+    known = f"DELETE FROM {table} WHERE id IN (SELECT id FROM {earlier})"
+    return drop_repeats(db, table) + int(db.row(known)[0])
 
 
 class _Coverage:
@@ -199,16 +207,21 @@ def _length(edges: list[int]) -> int:
 def _trims(events: Iterable[Row]) -> Iterator[Row]:
     """Of one lifetime's new events, those that count for less than they say."""
     time, counters = _Coverage(), defaultdict[int, _Coverage](_Coverage)
-    for _, is_new, id_, sampled, start, end, amounts, totals in events:
+    # What earlier rows cover and none counts, since the row that did has been withdrawn.
+    owed = defaultdict[int, int](int)
+    for _, is_new, id_, sampled, start, end, amounts, totals, trimmed_to in events:
         uncovered, length = time.add(start, end), max(end - start, 1)
         if sampled:
             part = _length(uncovered)
             counted = [amount and (amount * part + length // 2) // length for amount in amounts]
         else:
-            counted = [
-                _length(counters[n].add(total - amount, total)) if amount and total else amount
-                for n, (amount, total) in enumerate(zip(amounts, totals, strict=True))
-            ]
+            counted = list(amounts)
+            for n, (amount, total) in enumerate(zip(amounts, totals, strict=True)):
+                if amount and total:
+                    owed[n] += _length(counters[n].add(total - amount, total))
+                    due = min(max(owed[n], 0), amount)
+                    counted[n] = due if is_new else (trimmed_to or amounts)[n]
+                    owed[n] -= counted[n]
         if is_new and counted != amounts:
             since, until = (uncovered[0], uncovered[-1]) if uncovered else (end - 1, end)
             yield id_, since, until, _length(uncovered) / length, counted

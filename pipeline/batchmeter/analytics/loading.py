@@ -86,8 +86,8 @@ class Loader:
         type_, found.published = type(found.event), published
         if len(line := _encode(found)) > LARGEST_EVENT:
             return f"the event is larger than the limit of {LARGEST_EVENT:,} bytes"
-        (lot := self._waiting[type_]).add(line)
         self.loaded[type_] += 1
+        (lot := self._waiting[type_]).add(line)
         if lot.size > _FULL:
             self._hand_over(type_)
         return None

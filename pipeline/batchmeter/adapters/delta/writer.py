@@ -12,7 +12,7 @@ from deltalake import CommitProperties, DeltaTable, Transaction, WriterPropertie
 from batchmeter.adapters.delta.directory import locked
 from batchmeter.adapters.delta.failures import refuse_if_full, translated, without_rust_output
 from batchmeter.adapters.delta.reader import create_view
-from batchmeter.analytics.counting import UsageCounter, drop_repeats
+from batchmeter.analytics.counting import UsageCounter, drop_known
 from batchmeter.analytics.database import Database, open_database
 from batchmeter.analytics.loading import Loader
 from batchmeter.analytics.tables import TABLES, USAGE, WITHDRAWN, EventTable
@@ -70,9 +70,7 @@ class ArchiveWriter:
                 withdrawn = self._move_withdrawn() if self._counter.withdraw() else 0
                 repeated, overlapping = self._counter.count()
             else:
-                repeated = drop_repeats(db, incoming)
-                known = f"DELETE FROM {incoming} WHERE id IN (SELECT id FROM {table.name})"
-                repeated += db.row(known)[0]
+                repeated = drop_known(db, incoming, table.name)
             (added,) = db.row(f"SELECT count(*) FROM {incoming}")
             if notes or added:
                 self._append(table, incoming, notes)

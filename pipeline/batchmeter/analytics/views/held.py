@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from batchmeter.analytics.counting import UsageCounter, drop_repeats
+from batchmeter.analytics.counting import UsageCounter, drop_known
 from batchmeter.analytics.database import Database
 from batchmeter.analytics.loading import Loader
 from batchmeter.analytics.reading import ReadEvent
@@ -39,7 +39,7 @@ class HeldEvents:
         return self._changes, len(self.warnings)
 
     def open(self, db: Database) -> Source:
-        """What is published later stays out of this session, so that a view's parts agree."""
+        """Events published after the newest so far stay out, so that this session's sums agree."""
         so_far = f"published <= {timestamp(self._published)}"
         for name in (table.name for table in TABLES.values()):
             db.run(f"CREATE OR REPLACE TEMP VIEW {name} AS FROM held_{name} WHERE {so_far}")
@@ -48,8 +48,10 @@ class HeldEvents:
         return Source(db, unreadable=stray, warnings=[*self.warnings, *_lost(self._lost), *strays])
 
     def take(self, events: Iterable[tuple[ReadEvent, int]]) -> None:
-        """Each with the time when it was published."""
+        """Each with the time when it was published. After an error, give them again."""
         db, loader, latest = self._db, self._loader, self._published
+        for type_ in filter(loader.loaded.get, loader.types):  # of an attempt that failed
+            loader.clear(type_)
         for found, published in events:
             loader.add(found, published, "", 0)
             latest = max(latest, published)
@@ -61,8 +63,7 @@ class HeldEvents:
                     db.run(f"DELETE FROM {held} WHERE id IN (SELECT id FROM taken_back)")
                 self._counter.count()
             else:
-                drop_repeats(db, incoming)
-                db.run(f"DELETE FROM {incoming} WHERE id IN (SELECT id FROM {held})")
+                drop_known(db, incoming, held)
             db.run(f"INSERT INTO {held} FROM {incoming}")
             if table is USAGE:
                 self._counter.remember()

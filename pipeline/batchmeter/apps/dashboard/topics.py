@@ -114,8 +114,12 @@ class TopicReader:
                 for type_, record in records
                 for found in read_value(record.value or b"", [type_])
             )
-            if records:
-                await in_thread(self._held.take, events)
+            try:
+                if records:
+                    await in_thread(self._held.take, events)
+            except (CannotRun, OSError):  # such as a full disk
+                self._waiting[:0] = records
+                raise
 
     async def _probe(self, event_log: EventLog) -> NoReturn:
         """A read waits in silence for a lost broker or topic, and the page would say "live"."""
