@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 
@@ -42,6 +43,23 @@ def test_bad_input_ends_at_its_true_hours_in_a_directory(tmp_path, name):
     assert "nothing to withdraw" in run("withdraw", JOB, *AFTER, "--yes", data=tmp_path).err
     run("serve", "--once", "-", stdin=good, data=tmp_path)
     assert hours_by_day(run("report", "--period", "day", data=tmp_path)) == {"2026-03-02": 10}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("step", ["storing", "staging", "committing", "committed"])
+def test_killed_at_any_step_it_leaves_a_directory_whole(tmp_path, step):
+    data, (path, good) = tmp_path / "data", faulty("absurd-total")
+    run("serve", "--once", path, data=data)
+    launcher = sys.executable, "-m", "tests.chaos.local.launcher", str(tmp_path), "0"
+    with Service("withdraw", JOB, *AFTER, "--yes", launcher=launcher, data=data) as command:
+        (tmp_path / "order").write_text(json.dumps(["kill", step, 0]))
+        (tmp_path / "order").rename(tmp_path / str(command.process.pid))
+        assert command.process.wait(120) == -signal.SIGKILL
+    run("serve", "--once", data=data)
+    assert cpu(data) == (3000 if step in ("storing", "staging") else 2) * 3600
+    run("withdraw", JOB, *AFTER, "--yes", data=data)
+    run("serve", "--once", "-", stdin=good, data=data)
+    assert (cpu(data), len(ids(data, "withdrawn"))) == (10 * 3600, 8)
 
 
 def test_a_running_serve_acts_on_it_and_alerts_resolve(tmp_path):

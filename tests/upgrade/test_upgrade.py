@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import pytest
 
+from examples.sum_usage import totals
 from tests.harness.alerts import ago, rule
 from tests.harness.batch_service import KEY, BatchService
 from tests.harness.collecting import sums
@@ -194,6 +195,21 @@ def test_a_release_that_knows_no_samples_stops_at_their_state(deployment, releas
     worker = deployment.worker()
     deployment.settle()
     worker.stop()
+    old = deployment.worker(launcher=release)
+    assert old.process.wait(120) == 2
+    assert "has format 2" in old.log
+
+
+def test_what_the_release_metered_can_be_withdrawn_and_the_release_then_stops(deployment, release):
+    old = deployment.worker(launcher=release)
+    deployment.produce([job("11:00", cpu=10), job("12:00", cpu=999)], partition=lambda _: 0)
+    deployment.wait_for_events("usage", 2)
+    assert old.stop() == 0
+    new = deployment.worker()
+    deployment.run("withdraw", "*/job-1", "--after", "2026-03-01T11:00", "--yes")
+    deployment.produce([job("12:00", cpu=20)])
+    assert list(totals(deployment.wait_for_events("usage", 4)).values()) == [20]
+    assert new.stop() == 0
     old = deployment.worker(launcher=release)
     assert old.process.wait(120) == 2
     assert "has format 2" in old.log

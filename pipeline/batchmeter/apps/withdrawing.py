@@ -20,7 +20,7 @@ from batchmeter.contract.events import UsageEvent, instant, read_event
 from batchmeter.contract.snapshot import Withdrawal
 from batchmeter.contract.topics import Names
 from batchmeter.inputs.identity import parse_url
-from batchmeter.runtime.eventlog import EventLog, Offsets
+from batchmeter.runtime.eventlog import EventLog
 
 PATIENCE = 30  # seconds without a withdrawal, after which no worker seems to be at work
 
@@ -31,14 +31,13 @@ class Withdrawer:
     names: Names
     archive: Path | None  # has the usage that the log no longer does
     send: Callable[[list[Withdrawal]], Awaitable[None]]  # all or none
-    _read_to: Offsets | None = None
 
     async def plan(self, db: Database, pattern: str, after: int) -> Iterator[Planned]:
         matches, loader = _matcher(pattern), Loader(db, [USAGE])
         # The log comes first: what is dropped from it meanwhile is in the archive by then.
         extents = await self.log.extents(await self.log.partitions(self.names.usage))
-        self._read_to = {partition: extent.end for partition, extent in extents.items()}
-        async for batch in self.log.read({p: e.start for p, e in extents.items()}, self._read_to):
+        ends = {partition: extent.end for partition, extent in extents.items()}
+        async for batch in self.log.read({p: e.start for p, e in extents.items()}, ends):
             for record in batch.records:
                 if matches((record.key or b"").decode(errors="replace")):
                     for found in read_value(record.value or b"", [UsageEvent]):
@@ -63,12 +62,12 @@ class Withdrawer:
 
     async def carry_out(self, orders: list[Withdrawal]) -> int:
         """Returns how many were not seen to take effect. They stay ordered."""
-        assert self._read_to
+        before = await self.log.ends(await self.log.partitions(self.names.usage))
         waiting = {(o.identity.entity, o.series, o.start, o.generation + 1) for o in orders}
         await self.send(orders)
         with suppress(TimeoutError):
             async with asyncio.timeout(PATIENCE) as patience:
-                async for batch in self.log.read(self._read_to):
+                async for batch in self.log.read(before):
                     for record in batch.records:
                         if (done := _withdrawal_in(record.value or b"")) in waiting:
                             waiting.remove(done)

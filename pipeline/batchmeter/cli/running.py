@@ -16,14 +16,13 @@ def run_until_stopped(work: Coroutine[Any, Any, object]) -> bool:
         loop, task = asyncio.get_running_loop(), asyncio.create_task(work)
         signals = (signal.SIGINT, signal.SIGTERM)
 
-        def stop() -> None:
-            task.cancel()
+        def let_the_next_kill(*_: object) -> None:
             for number in signals:
-                loop.remove_signal_handler(number)
                 signal.signal(number, signal.SIG_DFL)
 
         for number in signals:
-            loop.add_signal_handler(number, stop)
+            loop.add_signal_handler(number, task.cancel)
+            signal.signal(number, let_the_next_kill)  # it runs even while the loop waits for input
         try:
             await task
         except asyncio.CancelledError:

@@ -1,13 +1,15 @@
+import sys
 from datetime import timedelta
 
 import pytest
 
 from tests.harness.alerts import ago
 from tests.harness.archives import select
-from tests.harness.commands import run
+from tests.harness.commands import Service, run
 from tests.harness.reading import lines
+from tests.harness.receivers import Webhook
 from tests.harness.reports import exactly, metered
-from tests.harness.snapshots import pool_sample
+from tests.harness.snapshots import job, pool_sample
 from tests.harness.waiting import wait_for
 
 CARD = 'currency = "USD"\n[[rate]]\nfield = "spot_node_seconds"\nper_hour = 3600'
@@ -39,6 +41,26 @@ def test_serve_fires_once_across_runs(settings, samples):
     ) == [("budget-80",)]
     (row,) = exactly(run("budgets", **settings).out)
     assert (row["name"], row["spent"], row["forecast"], row["status"]) == ("all", 90, None, "ok")
+
+
+def test_budgets_that_cannot_be_judged_hold_up_nothing_else(settings, samples):
+    fails = (
+        "import sys, batchmeter.apps.archiver.spending as spending\n"
+        "from batchmeter.cli.main import main\n"
+        "def standings(*_, **__): raise MemoryError\n"
+        "spending.standings = standings\n"
+        "sys.exit(main())"
+    )
+    failing = job(ago(minutes=5), start=ago(minutes=35), failed=9)
+    (path := settings["prices"].with_name("input.jsonl")).write_text(lines(failing, *samples))
+    launcher = sys.executable, "-c", fails
+    with (
+        Webhook() as hook,
+        Service("serve", "--once", path, launcher=launcher, webhook=hook.url, **settings) as serve,
+    ):
+        assert serve.process.wait(120) == 1
+        assert "budgets are not judged: that needs too much memory" in serve.log
+        assert [event["rule"] for event in hook.events] == ["high-failure-ratio"]
 
 
 def test_archive_fires_once_across_a_crash_and_follows_its_files(deployment, settings, samples):

@@ -2,6 +2,7 @@ from base64 import b64encode
 
 import pytest
 
+from batchmeter.apps.notifier.service import has_receivers
 from batchmeter.apps.notifier.settings import NotifySettings
 from batchmeter.cli.configuration import declared
 from tests.harness.commands import refusal, run
@@ -46,7 +47,7 @@ def test_urls_can_come_from_a_file(name, tmp_path):
     urls = ("http://localhost/a?sp=%2Frun,x&sig=s3cret", "http://localhost/b")
     (path := tmp_path / "urls").write_bytes("\ufeff{}\r\n\r\n {}\r\n".format(*urls).encode())
     assert SETTINGS[name].parse(str(path)) == urls
-    assert NotifySettings(**{name: urls}).has_receivers
+    assert has_receivers(NotifySettings(**{name: urls}))
     for text, cause in (("\n", "is empty"), ("localhost/s3cret", "accepted is an http")):
         path.write_text(text)
         with pytest.raises(ValueError, match=cause) as raised:

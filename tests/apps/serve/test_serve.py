@@ -1,5 +1,6 @@
 import shutil
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from tests.harness.alerts import ago
 from tests.harness.archives import cpu, ids, select
 from tests.harness.batch_service import KEY, BatchService
-from tests.harness.commands import Service, refusal, run
+from tests.harness.commands import BATCHMETER, Service, environment, refusal, run
 from tests.harness.components import ROOT
 from tests.harness.reading import lines
 from tests.harness.receivers import Webhook
@@ -46,6 +47,13 @@ def test_a_rejection_is_told_and_kept_with_its_place(tmp_path):
     assert result.err.startswith('-:2: bad_value: readIOps is "many"')
     assert select(tmp_path, "SELECT origin.line FROM events", "rejected") == [(2,)]
     assert cpu(tmp_path) == 5
+
+
+def test_a_rejection_is_told_though_it_keeps_running(tmp_path):
+    (path := tmp_path / "saved.jsonl").write_text(lines(*[job("11:00", readIOps="many")] * 7))
+    with Service("serve", path, data=tmp_path / "data", port=free_port()) as serving:
+        assert ":1: bad_value: readIOps" in serving.wait_until_ready().log
+        assert "2 more were rejected" in serving.log
 
 
 def test_runs_from_cron_carry_on_from_one_another(tmp_path, service):
@@ -110,9 +118,19 @@ def test_a_backup_is_restored_by_copying_it_back_and_usage_still_counts_once(tmp
 
 def test_without_its_meter_it_says_so_and_counts_nothing_twice(tmp_path):
     once(tmp_path, job("10:30", cpu=5), job("11:00", cpu=8))
+    once(tmp_path)  # by now it keeps no event
     (tmp_path / "meter.sqlite").unlink()
-    assert "RE-CREATED" in once(tmp_path, job("11:30", cpu=12)).err
-    assert cpu(tmp_path) == 12
+    later = (job(at, cpu=total) for at, total in (("11:30", 12), ("12:00", 13), ("12:30", 14)))
+    assert "RE-CREATED" in once(tmp_path, *later, status=1).err
+    assert cpu(tmp_path) == 14
+
+
+def test_a_second_signal_ends_it_while_it_waits_for_input(tmp_path):
+    command = [*BATCHMETER, "serve", "-"]
+    options = {"stdin": subprocess.PIPE, "env": environment(data=tmp_path, port=free_port())}
+    with subprocess.Popen(command, **options) as serving:
+        wait_for((tmp_path / "meter.sqlite").exists, "it to start")
+        wait_for(lambda: serving.terminate() or serving.poll() is not None, "it to end")
 
 
 def test_a_newer_meter_is_refused(tmp_path):
@@ -127,5 +145,7 @@ def test_moving_to_kafka_counts_nothing_twice(deployment, tmp_path):
     deployment.send(job("11:30", cpu=12), job("12:00", cpu=20))
     deployment.worker()
     deployment.settle()
+    assert "delete meter.sqlite*" in deployment.refusal("archive", "--exit", data=tmp_path)
+    (tmp_path / "meter.sqlite").unlink()
     assert "1 counted only in part" in deployment.run("archive", "--exit", data=tmp_path).err
     assert cpu(tmp_path) == 20

@@ -3,6 +3,7 @@
 import json
 import signal
 import sys
+import time
 from collections import Counter
 
 import pytest
@@ -143,3 +144,17 @@ def test_the_largest_labels_and_ids_fit_every_record(deployment):
     deployment.settle()
     assert [len(event["labels"]) for event in deployment.events("usage")] == [32] * 16
     assert {event["job"] for event in deployment.events("alerts")} == set(ids)
+
+
+def test_a_trickle_is_gathered_into_few_commits_where_the_latency_allows(undeployed):
+    deployment = undeployed.create_topics(1)
+    worker = deployment.worker(latency="10s").wait_until_ready()
+    deployment.produce([job("10:01")])
+    deployment.wait_for_events("usage", 1)
+    commits = "batchmeter_commit_duration_seconds_count"
+    before, began = worker.metric(commits), time.monotonic()
+    for minute in range(2, 32):
+        deployment.produce([job(f"10:{minute:02}")])
+        time.sleep(0.06)  # longer than a commit's least interval
+    deployment.wait_for_events("usage", 31)
+    assert worker.metric(commits) - before <= (time.monotonic() - began) / 2 + 3

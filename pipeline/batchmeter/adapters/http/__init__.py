@@ -1,1 +1,1 @@
-"""Serves and posts HTTP."""
+"""Serves HTTP, and words the failures of requests."""

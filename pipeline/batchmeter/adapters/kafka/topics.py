@@ -106,7 +106,7 @@ async def check_topics(kafka: Kafka) -> list[str]:
                 f"{topic} refuses large records; set max.message.bytes={LARGEST_RECORD} or more"
             )
         if topic == names.usage and 0 <= int(config.get("retention.ms", -1)) < _A_MONTH:
-            warnings.append(f"{topic} keeps less than a month; archive it: tail usage --group")
+            warnings.append(f"{topic} keeps less than a month; run `batchmeter archive`")
         if topic == names.state and int(config.get("delete.retention.ms", DAY)) < 2 * HOUR:
             warnings.append(
                 f"{topic} drops deletions so soon that a worker could miss one; "

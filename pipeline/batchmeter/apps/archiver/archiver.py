@@ -50,10 +50,12 @@ class Archiver:
     def ready(self) -> str | None:
         return self._fault or self._watch.ready()
 
-    async def run_once(self) -> None:
+    async def run_once(self) -> Counter[str]:
+        """Returns the tally."""
         await self._copy(to_the_end=True)
         if await self._watch.look():
             await self._copy(to_the_end=True)
+        return self.tally + Counter(unjudged=bool(self._watch.ready()))
 
     async def run(self, interval: int) -> None:
         """Until cancelled. Trouble with the archive's own files ends it."""
@@ -86,6 +88,10 @@ class Archiver:
                     log.warning("nothing is archived: %s; waiting for it", error)
                 self._fault = str(error)
             await asyncio.sleep(began + interval / 1000 - time.monotonic())
+
+
+def is_complete(tally: Counter[str]) -> bool:
+    return not (tally["unreadable"] or tally["gaps"] or tally["unjudged"])
 
 
 def describe(tally: Counter[str]) -> str:

@@ -83,12 +83,13 @@ class Copier:
         )
         if found.end < place.offset or found.replaces(known):
             self._report_gap(f"{partition} was RE-CREATED, or lost its end", place, found)
-            place.offset = found.start
+            place.offset, known = found.start, None
         elif place.offset < found.start:
             missed = f"offsets {place.offset} to {found.start - 1}"
             self._report_gap(f"{partition} has DROPPED {missed}", place, found)
             place.offset = found.start
-        place.oldest_offset, place.oldest_published = found.oldest or (0, 0)
+        # An empty partition keeps its last stamp, by which a successor is told from it.
+        place.oldest_offset, place.oldest_published = found.oldest or known or (0, 0)
         return place.offset
 
     def _report_gap(self, cause: str, place: _Place, found: Extent) -> None:

@@ -26,7 +26,7 @@ class SpendingMetrics(Metrics):
         self.spent = self.gauge("budget_spent", "What it has spent in the present one.", "budget")
         self.forecast = self.gauge("budget_forecast", "What it is heading for.", "budget")
         self.file_faults = self.gauge(
-            "cost_file_faults", "Changed files that cannot be used, so that an older version is."
+            "cost_file_faults", "Changed files with a mistake, whose last good version is in force."
         )
         pool = "account", "pool"
         self.nodes = self.gauge("pool_nodes", "Billed nodes, by priority.", *pool, "priority")

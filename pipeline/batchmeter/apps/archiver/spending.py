@@ -66,18 +66,23 @@ class SpendingWatch:
             self.metrics.file_faults.set(len(self._files.faults))
             current = version(), terms, now() // (5 * MINUTE)
             if current != seen:
-                try:
-                    await self.look()
-                    seen, self._fault = current, None
-                except CannotRun as error:
-                    if self._fault != (fault := f"budgets are not judged: {error}"):
-                        log.error("%s", fault)
-                    self._fault = fault
+                await self.look()
+                seen = None if self._fault else current
             rest = _REST * (time.monotonic() - began)
             await asyncio.sleep(min(max(rest, interval / 1000), _LONGEST_REST * interval / 1000))
 
     async def look(self) -> bool:
-        """Returns whether it published anything."""
+        """Returns whether it published anything. A failure shows in `ready`, and stops nothing."""
+        try:
+            published, self._fault = await self._judge(), None
+        except (CannotRun, MemoryError) as error:
+            fault = f"budgets are not judged: {str(error) or 'that needs too much memory'}"
+            if fault != self._fault:
+                log.error("%s", fault)
+            published, self._fault = False, fault
+        return published
+
+    async def _judge(self) -> bool:
         terms = self._files.terms
         found, nodes = await in_thread(self._measure, terms)
         self._show(found, nodes)

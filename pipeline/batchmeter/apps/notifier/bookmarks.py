@@ -67,8 +67,8 @@ class BookmarkStore:
             log.warning(
                 "%s has no bookmark: the receiver is new, its offsets expired, or the topic was "
                 "re-created. Of the events before %s, it gets only alerts that still fire. For all "
-                "of them, stop notify and run: kafka-consumer-groups.sh --group %s --all-topics "
-                "--reset-offsets --to-earliest --execute",
+                "of them on Kafka, stop notify and run: kafka-consumer-groups.sh --group %s "
+                "--all-topics --reset-offsets --to-earliest --execute",
                 *(self._group.name, rfc3339(since), self._group.name),
             )
         return bookmarks

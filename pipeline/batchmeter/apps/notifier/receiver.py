@@ -125,8 +125,8 @@ class Receiver:
             return status
         if status == self.kind.disabled_by:
             log.error(
-                "%s answered HTTP %d, so it is DISABLED and its alerts wait in Kafka; "
-                "remove it from the settings, or repair it and restart notify",
+                "%s answered HTTP %d, so it is DISABLED and its alerts wait; "
+                "remove it from the settings, or repair it, and then restart",
                 *(self.name, status),
             )
             self._disabled.set(1)

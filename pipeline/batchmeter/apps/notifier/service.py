@@ -88,6 +88,10 @@ class Notifier:
             self._loops.append(partial(dispatcher.resend, receiver.kind.resend))
 
 
+def has_receivers(settings: NotifySettings) -> bool:
+    return any(_receivers(settings, source=""))
+
+
 def _receivers(settings: NotifySettings, source: str) -> Iterator[tuple[ReceiverKind, int, str]]:
     for number, url in enumerate(settings.alertmanager, 1):
         yield alertmanager_kind(settings.alertmanager_resend), number, alerts_url(url)

@@ -79,8 +79,3 @@ class NotifySettings:
     history_hold: int = setting(
         "10m", "history is delivered only if it still fires after this", span("0s"), "DURATION"
     )
-
-    @property
-    def has_receivers(self) -> bool:
-        in_files = self.webhook_file or self.slack_file or self.teams_file
-        return bool(self.alertmanager or self.webhook or self.slack or self.teams or in_files)

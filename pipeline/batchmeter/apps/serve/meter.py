@@ -13,7 +13,7 @@ from batchmeter.adapters.sqlite.ledger import SqliteLedger
 from batchmeter.apps.collector.sinks import Publish
 from batchmeter.base.together import together
 from batchmeter.base.wallclock import now
-from batchmeter.contract.events import as_json
+from batchmeter.contract.events import RejectedEvent, as_json
 from batchmeter.engine.alerting.rules import RuleSet
 from batchmeter.engine.anomalies import AnomalyDetector
 from batchmeter.engine.engine import Engine
@@ -97,20 +97,22 @@ class LocalWorker:
         yield publish
         self._store(waiting)
 
-    def send(self, items: Iterable[Located]) -> None:
-        """Saved snapshots. A rejection keeps its file and line."""
-        remaining = iter(items)
+    def send(self, items: Iterable[Located]) -> list[RejectedEvent]:
+        """Saved snapshots. Returns the rejections, which keep their file and line."""
+        remaining, rejected = iter(items), []
         while bulk := list(islice(remaining, _BULK)):
             snapshots: list[KeyAndValue] = []
             rejections: list[KeyAndValue] = []
             for item, origin in bulk:
                 if isinstance(item, Rejection):
-                    rejections.append((None, as_json(item.event(origin))))
+                    rejected.append(event := item.event(origin))
+                    rejections.append((None, as_json(event)))
                     self.metrics.rejections.labels(item.reason).inc()
                 elif item:
                     snapshots.append((item.identity.entity.encode(), orjson.dumps(write(item))))
             self._store(snapshots)
             self._store(rejections, self._log.names.rejected)
+        return rejected
 
     async def _take(self, positions: Offsets) -> None:
         async for batch in self._log.read(positions, await self._log.ends(list(positions))):

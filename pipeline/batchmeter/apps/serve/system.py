@@ -12,14 +12,15 @@ from batchmeter.adapters.delta.writer import ArchiveWriter, open_writer
 from batchmeter.adapters.sqlite.eventlog import SqliteLog, SqliteOffsets
 from batchmeter.adapters.sqlite.file import open_file
 from batchmeter.analytics.costfiles import CostFiles
-from batchmeter.apps.archiver.archiver import Archiver
+from batchmeter.apps.archiver.archiver import Archiver, is_complete
 from batchmeter.apps.archiver.spending import AlertLog, SpendingWatch
 from batchmeter.apps.collector.outcome import PollOutcome
 from batchmeter.apps.collector.process import Collector
 from batchmeter.apps.collector.settings import CollectorSettings
 from batchmeter.apps.dashboard.server import Parts
-from batchmeter.apps.notifier.service import Notifier
+from batchmeter.apps.notifier.service import Notifier, has_receivers
 from batchmeter.apps.notifier.settings import NotifySettings
+from batchmeter.apps.serve.directory import COLLECTOR_FILE, METER_FILE
 from batchmeter.apps.serve.meter import LocalWorker
 from batchmeter.base.times import DAY, MINUTE
 from batchmeter.base.together import together
@@ -30,7 +31,6 @@ from batchmeter.engine.alerting.rules import RuleSet
 from batchmeter.runtime.eventlog import OffsetStore, Partition
 
 NAMES, ORIGIN = Names.of("serve"), "sqlite"
-METER_FILE, COLLECTOR_FILE = "meter.sqlite", "collector.json"
 DELIVERY_TIME = 60  # seconds that a single round gives the receivers
 _ALERTS_KEPT = 35 * DAY  # as on Kafka, for receivers that are down
 _TRIM_INTERVAL = 60  # seconds
@@ -53,6 +53,7 @@ class Round:
 
     polls: dict[str, PollOutcome] = field(default_factory=dict)  # by account
     archived: Counter[str] = field(default_factory=Counter)  # usage events, by outcome
+    is_archived: bool = False  # without a gap, and with budgets judged
     notices: list[Event] = field(default_factory=list)  # alerts and rejections
     undelivered: list[str] = field(default_factory=list)  # receivers
 
@@ -71,7 +72,7 @@ class System:
             occupancy = collecting.occupancy is not False
             collecting = replace(collecting, occupancy=occupancy, state_file=state_file)
             self.collector = Collector(collecting, self.worker.sink)
-        if settings.notifying.has_receivers:
+        if has_receivers(settings.notifying):
             self.notifier = Notifier(log, NAMES, settings.notifying)
 
     @property
@@ -101,7 +102,7 @@ class System:
         round_ = Round(await self.collector.poll_once() if self.collector else {})
         async with self.worker.opened():
             await self.worker.catch_up()
-        await self.archiver.run_once()
+        round_.is_archived = is_complete(await self.archiver.run_once())
         round_.archived = self.archiver.copiers[TYPES["usage"]].tally
         async for batch in self.log.read(since, await self.log.ends(list(since))):
             type_ = TYPES["alert" if batch.source.topic == NAMES.alerts else "rejected"]

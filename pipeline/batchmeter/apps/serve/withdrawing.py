@@ -10,8 +10,9 @@ from batchmeter.adapters.sqlite.eventlog import SqliteLog
 from batchmeter.adapters.sqlite.file import open_file
 from batchmeter.apps.archiver.copier import Copier
 from batchmeter.apps.archiver.metrics import ArchiverMetrics
+from batchmeter.apps.serve.directory import METER_FILE
 from batchmeter.apps.serve.meter import LocalWorker
-from batchmeter.apps.serve.system import METER_FILE, NAMES, ORIGIN
+from batchmeter.apps.serve.system import NAMES, ORIGIN
 from batchmeter.apps.withdrawing import Withdrawer
 from batchmeter.base.times import NEVER
 from batchmeter.contract.events import TYPES
@@ -19,10 +20,6 @@ from batchmeter.contract.snapshot import Withdrawal
 from batchmeter.engine.alerting.rules import RuleSet
 from batchmeter.runtime.eventlog import Partition
 from batchmeter.runtime.routing import bundled
-
-
-def is_served(directory: Path) -> bool:
-    return (directory / METER_FILE).exists()
 
 
 @asynccontextmanager

@@ -3,6 +3,7 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from batchmeter.base.errors import CannotRun
 from batchmeter.base.settings import (
     ArchiverSettings,
     DataSettings,
@@ -28,7 +29,7 @@ def _arguments(parser: ArgumentParser) -> None:
 
 def _run(arguments: Namespace, settings: Settings) -> int:
     from batchmeter.adapters.delta.writer import open_writer
-    from batchmeter.apps.archiver.archiver import describe
+    from batchmeter.apps.archiver.archiver import describe, is_complete
     from batchmeter.cli.files import find_files
 
     paths = find_files(arguments.files)  # first: a slip should not leave a new directory behind
@@ -41,7 +42,7 @@ def _run(arguments: Namespace, settings: Settings) -> int:
                 say("stopped before the topics' end; the next run goes on from here")
             return SOME_REJECTED if arguments.exit else DONE
     say(describe(tally))
-    return SOME_REJECTED if tally["unreadable"] or tally["gaps"] else DONE
+    return DONE if is_complete(tally) else SOME_REJECTED
 
 
 def _import(paths: list[Path], writer: "ArchiveWriter", tally: Counter[str]) -> None:
@@ -73,8 +74,14 @@ async def _copy(
     from batchmeter.adapters.kafka.eventlog import open_log
     from batchmeter.apps.archiver.archiver import Archiver
     from batchmeter.apps.archiver.spending import AlertLog, SpendingWatch
+    from batchmeter.apps.serve.directory import METER_FILE, is_served
     from batchmeter.cli.pricing import cost_files
 
+    if is_served(writer.directory):  # `withdraw` would act there, and not on the workers
+        raise CannotRun(
+            f"{writer.directory} is still `serve`'s; to move it to Kafka, run `serve --once` a "
+            f"last time, and then delete {METER_FILE}* from it"
+        )
     files, transactions = cost_files(settings), settings[TransactionSettings].transactions
     async with (
         connect(settings[KafkaSettings]) as kafka,
@@ -86,8 +93,7 @@ async def _copy(
         watch = SpendingWatch(writer, files, settings[ReportSettings].timezone, alerts)
         archiver = Archiver(event_log, kafka.names, writer, watch, origin="kafka")
         if once:
-            await archiver.run_once()
-            tally.update(archiver.tally)
+            tally.update(await archiver.run_once())
             return
         # Every wait has a deadline and any other failure ends the process, so to answer is to live.
         checks = archiver.metrics.registry, lambda: None, archiver.ready

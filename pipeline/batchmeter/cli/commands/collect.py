@@ -8,9 +8,10 @@ from batchmeter.apps.collector.settings import CollectorSettings
 from batchmeter.apps.collector.sinks import raw_topic, standard_output
 from batchmeter.base.settings import KafkaSettings, MonitoringSettings
 from batchmeter.base.wording import count
-from batchmeter.cli.command import COULD_NOT_RUN, DONE, SOME_REJECTED, Command
+from batchmeter.cli.command import COULD_NOT_RUN, DONE, Command
 from batchmeter.cli.configuration import Settings
 from batchmeter.cli.logs import say
+from batchmeter.cli.polls import tell_faults
 from batchmeter.cli.running import run_until_stopped
 
 if TYPE_CHECKING:
@@ -50,20 +51,12 @@ async def _keep_collecting(collector: "Collector", monitoring: MonitoringSetting
 async def _once(collector: "Collector") -> int:
     async with collector.opened():
         by_account = await collector.poll_once()
-    for account, outcome in by_account.items():
-        for fault in outcome.faults:
-            say(f"batchmeter: {account}: {fault}")
-        for warning in outcome.warnings:
-            say(f"warning: {account}: {warning}")
-    outcomes = list(by_account.values())
-    if all(
-        outcome.abandoned and not (outcome.published or outcome.samples) for outcome in outcomes
-    ):
-        return COULD_NOT_RUN
-    failed = sum(bool(outcome.faults) for outcome in outcomes)
-    incomplete = f"; {failed:,} not read in full" if failed else ""
-    say(f"{sum(outcomes, PollOutcome())} from {count(len(outcomes), 'account')}{incomplete}")
-    return SOME_REJECTED if failed else DONE
+    status, outcomes = tell_faults(by_account), list(by_account.values())
+    if status != COULD_NOT_RUN:
+        failed = sum(bool(outcome.faults) for outcome in outcomes)
+        incomplete = f"; {failed:,} not read in full" if failed else ""
+        say(f"{sum(outcomes, PollOutcome())} from {count(len(outcomes), 'account')}{incomplete}")
+    return status
 
 
 COMMAND = Command(

@@ -16,16 +16,16 @@ def _run(_: Namespace, settings: Settings) -> int:
 
 
 async def _notify(settings: Settings) -> None:
-    notify = settings[NotifySettings]
-    if not notify.has_receivers:
-        raise CannotRun(
-            "nobody to notify; give --alertmanager, --slack, --teams or --webhook, with a URL"
-        )
     from batchmeter.adapters.http.serving import monitored
     from batchmeter.adapters.kafka.connection import connect
     from batchmeter.adapters.kafka.eventlog import open_group, open_log
-    from batchmeter.apps.notifier.service import Notifier
+    from batchmeter.apps.notifier.service import Notifier, has_receivers
 
+    notify = settings[NotifySettings]
+    if not has_receivers(notify):
+        raise CannotRun(
+            "nobody to notify; give --alertmanager, --slack, --teams or --webhook, with a URL"
+        )
     cluster = settings[KafkaSettings]
     async with connect(cluster) as kafka, open_log(kafka) as event_log, AsyncExitStack() as stack:
         kafka.require(kafka.names.alerts)

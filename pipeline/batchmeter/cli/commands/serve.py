@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from batchmeter.analytics.views.settings import HistorySettings
-from batchmeter.apps.collector.outcome import PollOutcome
 from batchmeter.apps.collector.settings import CollectorSettings
 from batchmeter.apps.dashboard.settings import PageSettings
 from batchmeter.apps.notifier.settings import NotifySettings
@@ -15,10 +14,11 @@ from batchmeter.base.settings import (
     RetentionSettings,
 )
 from batchmeter.base.wording import count, printable
-from batchmeter.cli.command import COULD_NOT_RUN, DONE, SOME_REJECTED, Command
+from batchmeter.cli.command import DONE, SOME_REJECTED, Command
 from batchmeter.cli.configuration import Settings
 from batchmeter.cli.files import find_files
 from batchmeter.cli.logs import say
+from batchmeter.cli.polls import tell_faults
 from batchmeter.cli.printing import alert_row, describe_rejection
 from batchmeter.cli.progress import counted
 from batchmeter.cli.questions import BudgetSettings, CostSettings, ReportSettings
@@ -70,9 +70,10 @@ async def _serve(paths: list[Path], settings: Settings, once: bool) -> int:
         say("nothing new will be metered: give --endpoint URL, or files")
     async with open_system(chosen, once=once) as system:
         since = await system.log.ends(await system.log.partitions(NAMES.alerts, NAMES.rejected))
-        system.worker.send(in_time_order(read_files(paths), partial(counted, "storing")))
+        rejected = system.worker.send(in_time_order(read_files(paths), partial(counted, "storing")))
         if once:
             return _sum_up(await system.run_once(since))
+        _tell_rejections(rejected)
         await _show(system, settings, chosen.files)
     return DONE
 
@@ -95,25 +96,25 @@ def _sum_up(round_: "Round") -> int:
     alerts = [event for event in round_.notices if isinstance(event, AlertEvent)]
     rejections = [event for event in round_.notices if isinstance(event, RejectedEvent)]
     fired = [alert for alert in alerts if alert.status == "firing"]
-    for account, poll in round_.polls.items():
-        for fault in poll.faults:
-            say(f"batchmeter: {account}: {fault}")
-        for warning in poll.warnings:
-            say(f"warning: {account}: {warning}")
-    for rejection in rejections[:_SHOWN]:
-        say(describe_rejection(as_published(rejection)))
+    status = tell_faults(round_.polls)
+    _tell_rejections(rejections)
     for receiver in round_.undelivered:
         say(f"warning: {receiver} has not taken all alerts; they wait for the next run")
     for alert in fired[-_SHOWN:]:
         print(printable(alert_row(as_published(alert))))
-    polled = sum(round_.polls.values(), PollOutcome())
     print(
         f"{count(round_.archived['added'], 'new interval')}, {count(len(fired), 'alert')} fired, "
         f"{len(alerts) - len(fired):,} resolved, {len(rejections):,} rejected"
     )
-    if round_.polls and polled.abandoned and not (polled.published or polled.samples):
-        return COULD_NOT_RUN
-    return SOME_REJECTED if rejections or polled.faults or round_.undelivered else DONE
+    is_whole = round_.is_archived and not (rejections or round_.undelivered)
+    return max(status, DONE if is_whole else SOME_REJECTED)
+
+
+def _tell_rejections(rejections: list[RejectedEvent]) -> None:
+    for rejection in rejections[:_SHOWN]:
+        say(describe_rejection(as_published(rejection)))
+    if more := len(rejections[_SHOWN:]):
+        say(f"{more:,} more were rejected; the dashboard's Alerts view lists them")
 
 
 COMMAND = Command(

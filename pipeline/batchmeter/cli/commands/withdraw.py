@@ -78,7 +78,8 @@ async def _withdrawer(settings: Settings) -> AsyncIterator["Withdrawer"]:
     from batchmeter.adapters.kafka.connection import connect
     from batchmeter.adapters.kafka.eventlog import open_log
     from batchmeter.adapters.kafka.withdrawals import send_withdrawals
-    from batchmeter.apps.serve.withdrawing import is_served, local_withdrawer
+    from batchmeter.apps.serve.directory import is_served
+    from batchmeter.apps.serve.withdrawing import local_withdrawer
     from batchmeter.apps.withdrawing import Withdrawer
 
     if data := settings[DataSettings].data:
