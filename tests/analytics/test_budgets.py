@@ -6,6 +6,7 @@ import pytest
 
 from batchmeter.analytics.budgets.alerts import budget_alerts
 from batchmeter.analytics.budgets.budgetfile import Budget, load_budgets
+from batchmeter.analytics.budgets.output import budgets_remarks
 from batchmeter.analytics.budgets.standing import Standing, standings
 from batchmeter.analytics.cost.allocation import Prices
 from batchmeter.analytics.costfiles import CostFiles
@@ -13,7 +14,7 @@ from batchmeter.analytics.periods import Calendar
 from batchmeter.base.errors import CannotRun
 from batchmeter.base.times import DAY, HOUR, rfc3339
 from batchmeter.contract.events import as_published
-from tests.harness.costs import card, day
+from tests.harness.costs import bill, card, day
 from tests.harness.reports import loaded, metered
 from tests.harness.schemas import SCHEMAS, faults
 from tests.harness.snapshots import pool_sample
@@ -30,9 +31,13 @@ def held(nodes, since, until, id, **labels):
     ]
 
 
-def measured(snapshots, *budgets, zone=UTC):
+def judged(snapshots, *budgets, zone=UTC, prices=PRICES):
     with loaded(metered(*snapshots)) as source:
-        found = standings(source.db, budgets, PRICES, owners=(), zone=zone, now=APRIL)
+        return standings(source.db, budgets, prices, owners=(), zone=zone, now=APRIL)
+
+
+def measured(*arguments, **options):
+    found = judged(*arguments, **options)
     return [(s.period, s.spent / UNIT, s.forecast and s.forecast / UNIT, s.status) for s in found]
 
 
@@ -58,6 +63,26 @@ def test_less_than_a_day_gives_no_forecast_and_periods_are_the_zones():
     pools = held(1, MARCH, MARCH + 18 * HOUR, "a")
     found = measured(pools, Budget("a", {}, 100 * UNIT), zone=ZoneInfo("America/New_York"))
     assert found == [("2026-03", 13, None, "ok")]
+
+
+@pytest.mark.parametrize(
+    ("rates", "billed_days", "spent"),
+    [(PRICES.card, 8, 240), (PRICES.card, 20, 480), (None, 8, 192), (None, 31, 744)],
+)
+def test_each_day_is_either_spent_or_forecast_wherever_the_bill_ends(rates, billed_days, spent):
+    rows = [(f"2026-03-{n + 1:02}", "a", 24) for n in range(billed_days)]
+    prices = Prices(rates, bill("2026-03-01", rows[-1][0], *rows))
+    pools = held(1, MARCH, MARCH + 10 * DAY, "a")
+    found = measured(pools, Budget("all", {}, 744 * UNIT), prices=prices)
+    assert found == [("2026-03", spent, 744, "ok")]
+
+
+def test_a_budget_that_cannot_be_priced_is_not_ok_and_says_so():
+    prices = Prices(card(another_size=(1,)))
+    (found,) = judged(held(1, MARCH, MARCH + DAY, "a"), Budget("all", {}, UNIT), prices=prices)
+    assert (found.spent, found.status, found.flags[0]) == (None, None, "unpriced")
+    (remark,) = budgets_remarks([found], None)
+    assert remark.startswith("warning: nothing that the budget all spent in 2026-03 could be")
 
 
 class Alerts:

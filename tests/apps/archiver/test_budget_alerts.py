@@ -43,6 +43,23 @@ def test_serve_fires_once_across_runs(settings, samples):
     assert (row["name"], row["spent"], row["forecast"], row["status"]) == ("all", 90, None, "ok")
 
 
+def test_cost_budgets_and_their_alerts_follow_a_withdrawal(settings, samples):
+    run("serve", "--once", "-", stdin=lines(*samples), **settings)
+    assert [row["cost"] for row in exactly(run("cost", **settings).out)] == [90]
+    run("withdraw", "*/pools/pool-1", "--after", "2020-01-01", "--yes", **settings)
+    run("serve", "--once", **settings)
+    assert exactly(run("cost", **settings).out) == []
+    assert [row["spent"] for row in exactly(run("budgets", **settings).out)] == [0]
+    resolved = "SELECT rule, reason FROM events WHERE status = 'resolved'"
+    assert select(settings["data"], resolved, "alerts") == [("budget-80", "recovered")]
+
+
+def test_serve_says_that_a_budget_cannot_be_priced(settings, samples):
+    settings["prices"].write_text(CARD.replace("spot", "dedicated"))
+    said = run("serve", "--once", "-", stdin=lines(*samples), **settings).err
+    assert said.count("could be priced, so it raises no alert") == 1
+
+
 def test_budgets_that_cannot_be_judged_hold_up_nothing_else(settings, samples):
     fails = (
         "import sys, batchmeter.apps.archiver.spending as spending\n"

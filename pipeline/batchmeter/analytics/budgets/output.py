@@ -1,9 +1,11 @@
-"""Where budgets stand, as a sheet or a table."""
+"""Where budgets stand, as a sheet or a table, and what to know about those figures."""
 
 from collections.abc import Iterator
 
+from batchmeter.analytics.bill.bill import Bill
 from batchmeter.analytics.budgets.standing import Standing
 from batchmeter.analytics.cost.money import cents, exact, in_cents
+from batchmeter.analytics.cost.remarks import about_bill
 from batchmeter.analytics.layout import TextColumn, aligned, percent, shown
 from batchmeter.analytics.sheet import Cell, Sheet
 
@@ -38,7 +40,20 @@ def budgets_table(found: list[Standing], currency: str, room: int) -> Iterator[s
     shares = ("?" if s.spent is None else percent(s.spent / s.budget.amount) for s in found)
     verdicts = [
         amounts("FORECAST", [s.forecast for s in found]),
-        TextColumn(["STATUS", *(s.status for s in found)], left=True),
+        TextColumn(["STATUS", *(s.status or "?" for s in found)], left=True),
         TextColumn(["", *(", ".join(s.flags) for s in found)], left=True),
     ]
     return aligned(names, [TextColumn(["SHARE", *shares])], verdicts, room)
+
+
+def budgets_remarks(found: list[Standing], bill: Bill | None) -> Iterator[str]:
+    yield from about_bill(bill)
+    for standing in found:
+        name, period = standing.budget.name, standing.period
+        if standing.spent is None:
+            yield (
+                f"warning: nothing that the budget {name} spent in {period} could be priced, so "
+                "it raises no alert; `batchmeter cost` says why"
+            )
+        elif standing.spent == 0 and standing.budget.where and not standing.flags:
+            yield f"warning: no cost in {period} matches the budget {name}"

@@ -36,8 +36,10 @@ class Standing:
         return self.calendar.name(self.span[0])
 
     @property
-    def status(self) -> str:
-        if (self.spent or 0) > self.budget.amount:
+    def status(self) -> str | None:
+        if self.spent is None:
+            return None
+        if self.spent > self.budget.amount:
             return "over"
         return "at_risk" if (self.forecast or 0) > self.budget.amount else "ok"
 
@@ -52,14 +54,17 @@ def standings(
     now: int,
     shares_idle: bool = False,
 ) -> list[Standing]:
-    billed = prices.bill.covered[-1][1] if prices.bill and prices.bill.covered else now
-    at = newest_usage(db, now) or min(billed, now)
+    billed = min(prices.bill.covered[-1][1], now) if prices.bill and prices.bill.covered else None
+    at = newest_usage(db, now) or billed or now
     calendars = {budget.period: Calendar(budget.period, zone) for budget in budgets}
     spans = {period: calendar.period_at(at - 1) for period, calendar in calendars.items()}
-    since = min(at - FORECAST_DAYS * DAY, *(start for start, _ in spans.values()))
-    allocate(db, prices, since, max(end for _, end in spans.values()))
+    edges = sorted(edge for span in spans.values() for edge in span)
+    # Cost is known as far as the bill reaches, and with a card as far as the usage does.
+    known = max(at, billed or at) if prices.card else billed or at
+    known = min(max(known, edges[0]), edges[-1])
+    allocate(db, prices, min(known - FORECAST_DAYS * DAY, edges[0]), edges[-1])
     (first,) = db.row("SELECT min(since) FROM charges WHERE priced")
-    days = max(min((at - (first or at)) // DAY, FORECAST_DAYS), 0)
+    days = max(min((known - (first or known)) // DAY, FORECAST_DAYS), 0)
 
     def sums(since: int, until: int) -> list[CostSum]:
         """Of every budget, in one pass."""
@@ -71,13 +76,13 @@ def standings(
         return list(_matching(db, query, budgets))
 
     # An hour's cost is spread over the whole of it, even if it has only begun.
-    lately = sums(at - days * DAY, -(-at // HOUR) * HOUR) if days else None
+    lately = sums(known - days * DAY, -(-known // HOUR) * HOUR) if days else None
     spent = {period: sums(*span) for period, span in spans.items()}
     found = []
     for number, budget in enumerate(budgets):
         sum_, forecast = spent[budget.period][number], None
         if lately and sum_.cost is not None:
-            left = spans[budget.period][1] - at
+            left = max(spans[budget.period][1] - known, 0)
             forecast = sum_.cost + (lately[number].cost or 0) * left // (days * DAY)
         found.append(
             Standing(budget, calendars[budget.period], at, sum_.cost, forecast, sum_.flag_list)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from batchmeter.analytics.bill.bill import Bill
 from batchmeter.analytics.cost.allocation import NODE_FIELDS
 from batchmeter.analytics.cost.money import money
 from batchmeter.analytics.cost.sums import Statement, create_named
@@ -19,7 +20,7 @@ def cost_remarks(source: Source, statement: Statement, *, owners: bool = True) -
     """Call it right after summing, as it reads the same steps."""
     db, query = source.db, statement.query
     yield from source.remarks()
-    yield from _about_bill(statement)
+    yield from about_bill(statement.prices.bill)
     if not statement.lines:
         yield f"warning: {_why_empty(source, statement)}"
         return
@@ -41,8 +42,8 @@ def summary(statement: Statement) -> str:
     return f"{money(cost, statement.prices.currency)} in all: {', '.join(shares)}"
 
 
-def _about_bill(statement: Statement) -> Iterator[str]:
-    if bill := statement.prices.bill:
+def about_bill(bill: Bill | None) -> Iterator[str]:
+    if bill:
         yield from bill.remarks
         days = ", ".join(f"{rfc3339(a)[:10]} to {rfc3339(b - DAY)[:10]}" for a, b in bill.covered)
         yield (

@@ -12,6 +12,7 @@ from batchmeter.adapters.delta.reader import read_archive
 from batchmeter.adapters.delta.writer import ArchiveWriter
 from batchmeter.analytics.bill.bill import PLACES
 from batchmeter.analytics.budgets.alerts import KIND, budget_alerts
+from batchmeter.analytics.budgets.output import budgets_remarks
 from batchmeter.analytics.budgets.standing import Standing, standings
 from batchmeter.analytics.costfiles import CostFiles, Terms
 from batchmeter.analytics.database import Row, Steps
@@ -54,6 +55,7 @@ class SpendingWatch:
         self._latest: dict[str, AlertEvent] | None = None  # None: the log has to be read
         self._partitions: dict[str, int] = {}  # an alert resolves in the one in which it fired
         self._fault: str | None = None
+        self._told: list[str] = []
 
     def ready(self) -> str | None:
         return self._fault
@@ -88,6 +90,7 @@ class SpendingWatch:
         self._show(found, nodes)
         if not terms.budgets:
             return False
+        self._tell(list(budgets_remarks(found, terms.prices.bill)))
         latest = await self._read_log() if self._latest is None else self._latest
         self._latest = None  # after an error, only the log can tell what was published
         if events := list(budget_alerts(found, latest, terms.prices.currency, now())):
@@ -122,6 +125,13 @@ class SpendingWatch:
                             latest[event.fingerprint] = event
                             self._partitions[event.fingerprint] = batch.source.partition
         return latest
+
+    def _tell(self, remarks: list[str]) -> None:
+        for remark in remarks:
+            if remark not in self._told:
+                words = remark.removeprefix("warning: ")
+                log.log(logging.INFO if words == remark else logging.WARNING, "%s", words)
+        self._told = remarks
 
     def _show(self, found: list[Standing], nodes: list[Row]) -> None:
         metrics = self.metrics

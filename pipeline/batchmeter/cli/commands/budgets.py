@@ -13,7 +13,7 @@ from batchmeter.cli.questions import BudgetSettings, CostSettings, ReportSetting
 
 
 def _run(arguments: Namespace, settings: Settings) -> int:
-    from batchmeter.analytics.budgets.output import budgets_sheet, budgets_table
+    from batchmeter.analytics.budgets.output import budgets_remarks, budgets_sheet, budgets_table
     from batchmeter.analytics.budgets.standing import standings
     from batchmeter.cli.pricing import cost_files
     from batchmeter.cli.sources import open_source
@@ -27,14 +27,11 @@ def _run(arguments: Namespace, settings: Settings) -> int:
             source.db, terms.budgets, terms.prices, owners=terms.owners, zone=zone, now=now()
         )
     show(arguments.format, budgets_sheet(found, currency), partial(budgets_table, found, currency))
-    for line in source.remarks():
+    for line in (*source.remarks(), *budgets_remarks(found, terms.prices.bill)):
         say(line)
-    for standing in found:
-        if standing.spent == 0 and standing.budget.where and not standing.flags:
-            say(f"warning: no cost in {standing.period} matches the budget {standing.budget.name}")
     if any(standing.flags for standing in found):
         say("`batchmeter cost` says how much each flag touches, and what to do")
-    say(f"up to the newest usage, at {query.calendar.rfc3339(found[0].at)}")
+    say(f"the newest usage ends at {query.calendar.rfc3339(found[0].at)}")
     return SOME_REJECTED if source.unreadable else DONE
 
 

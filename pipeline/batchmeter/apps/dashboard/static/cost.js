@@ -195,7 +195,7 @@ function budgetsCard({ budgets, currency }) {
     );
   }
   const budget = ({ name, span, status, amount, spent, forecast, parts, flags: found }) => {
-    const [word, tone] = STATUS[status];
+    const [word, tone] = STATUS[status] ?? ["unknown", "warning"];
     const lengths = [
       [tone, parts[1]],
       ["others", Math.min(parts[2], parts[0]) - parts[1]],
