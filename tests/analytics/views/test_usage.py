@@ -7,7 +7,11 @@ from batchmeter import Meter
 from batchmeter.analytics.views.alerts import SHOWN
 from batchmeter.base.errors import CannotRun
 from batchmeter.base.times import DAY, HOUR, rfc3339
+from batchmeter.contract.events import as_json
+from batchmeter.engine.engine import Engine
+from tests.harness.alerts import rule, rules_of
 from tests.harness.components import ROOT
+from tests.harness.reading import read
 from tests.harness.reports import Reported
 from tests.harness.snapshots import HOST, entity, job, pool, schedule, task
 from tests.harness.viewing import cpu_seconds, instant
@@ -113,6 +117,17 @@ def test_alerts_are_listed_gravest_first_and_their_repeats_are_grouped(scene):
     (resolved,) = alerts["resolved"]
     assert (resolved["reason"], resolved["times"]) == ("recovered", 3)
     assert [cause["end"] for cause in resolved["causes"]] == [instant("14:00")]
+
+
+def test_a_stale_alert_shows_the_interval_that_it_waited_after(scene):
+    engine = Engine(rules_of(rule(kinds=["job"], stale_after="3h")), None)
+    events, shown = [], scene()
+    for end, arrival in (("10:30", "11:30"), ("11:00", "12:00")):
+        (snapshot,) = read(entity(job(end, cpu=5), state="active"))
+        events += engine.feed(snapshot, instant(arrival), {})
+    shown.take(map(as_json, [*events, *engine.advance(instant("20:00"))]))
+    (stale,) = shown.view(view="alerts")["alerts"]["firing"]
+    assert [cause["end"] for cause in stale["causes"]] == [instant("11:00")]
 
 
 def test_the_manuals_quieter_rule_fires_once_for_a_pool_that_idles_every_night(tmp_path):

@@ -8,9 +8,10 @@ from batchmeter.analytics.views.choices import Choices
 from batchmeter.analytics.views.intervals import INTERVAL, interval_of
 from batchmeter.analytics.views.scope import Scope
 from batchmeter.analytics.views.workspace import Json, Workspace
-from batchmeter.base.times import NEVER
+from batchmeter.base.times import DAY, NEVER
 
 SHOWN, MOST_CAUSES = 50, 6
+_LONGEST_DELAY = DAY  # from an interval's end to its arrival
 _STEPS = Steps(__file__, "alerts.sql")
 _MEMBERS = (
     *("entity", "name", "kind", "series", "rule", "severity", "summary", "reason", "fields"),
@@ -66,7 +67,8 @@ def with_causes(db: Database, listed: Json) -> Json:
             "causes",
             interval=INTERVAL,
             is_sampled=IS_SAMPLED,
-            first=timestamp(first),
+            delay=str(_LONGEST_DELAY),
+            first=timestamp(first - _LONGEST_DELAY),
             last=timestamp(last),
             most=str(MOST_CAUSES),
         )

@@ -57,20 +57,19 @@ FROM repeats
 QUALIFY place <= $most;
 
 -- A row for each of the last intervals before each of those fired. A stale alert has none of its
--- own, and gets the one that it was waiting after.
+-- own, and gets the one that it was waiting after, which ended a while before it arrived.
 CREATE VIEW causes AS
 WITH candidates AS (
     SELECT listed.firing, place, "end", epoch_ms("end") > since AS within, $interval AS found
     FROM (FROM usage WHERE "end" BETWEEN $first AND $last) AS usage
     JOIN (SELECT entity, series AS judged, firing, place, since, fired FROM listed_alerts) AS listed
-        ON listed.entity = usage.entity AND epoch_ms("end") BETWEEN since AND fired
+        ON listed.entity = usage.entity
+        AND epoch_ms("end") BETWEEN if(judged IS NULL, since - $delay, since) AND fired
         AND series = coalesce(judged, if($is_sampled, NULL, series))
 )
 SELECT firing, place, found
 FROM candidates
-WINDOW alert AS (PARTITION BY firing, place)
-QUALIFY (within OR NOT bool_or(within) OVER alert)
-    AND row_number() OVER (alert ORDER BY "end" DESC) <= $most
+QUALIFY rank() OVER (PARTITION BY firing, place ORDER BY "end" DESC) <= if(within, $most, 1)
 ORDER BY "end";
 
 -- A row for each cause and entity, with its count and its latest origin.
