@@ -92,7 +92,14 @@ groups:
           description: The worker's log says what that cost. docs/accidents.md says what to do.
 
       - alert: BatchmeterSuspectInput
-        expr: count(increase(batchmeter_warnings_total{cause=~"absurd_total|time_ahead"}[1h]) > 0)
+        expr: |
+          count(
+            increase(batchmeter_warnings_total{cause=~"absurd_total|time_ahead"}[1h]) > 0
+            or (
+              batchmeter_warnings_total{cause=~"absurd_total|time_ahead"} > 0
+              and on (job, instance) time() - process_start_time_seconds < 3600
+            )
+          )
         labels:
           severity: warning
         annotations:

@@ -33,6 +33,7 @@ CASES = {
     "a topic is re-created": ({PARTITIONS: "0x99 2x100"}, {99: None, 100: RECREATED, 170: None}),
     "that is found before the first scrape": ({PARTITIONS: "2x200"}, {0: RECREATED, 70: None}),
     "an absurd total": ({ABSURD: "0x99 1x100"}, {99: None, 100: SUSPECT, 170: None}),
+    "that is metered before the first scrape": ({ABSURD: "1x200"}, {0: SUSPECT, 70: None}),
     "one worker keeps the old rules": ({RULE_SETS: "2x200"}, {29: None, 30: DIFFER}),
 }
 

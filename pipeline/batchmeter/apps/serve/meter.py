@@ -43,6 +43,10 @@ class LocalWorker:
         self.metrics.partitions.set_function(lambda: self._shard.is_open)
         self.metrics.ready.set_function(lambda: self._shard.is_open)
         self.metrics.entities.set_function(lambda: len(engine.store))
+        self._found: float | None = None  # when it came upon the input that it is metering
+        self.metrics.input_wait.set_function(
+            lambda: time.monotonic() - self._found if self._found else 0
+        )
 
     @property
     def committed(self) -> Offsets:
@@ -115,8 +119,13 @@ class LocalWorker:
         return rejected
 
     async def _take(self, positions: Offsets) -> None:
-        async for batch in self._log.read(positions, await self._log.ends(list(positions))):
+        ends, self._found = await self._log.ends(list(positions)), time.monotonic()
+        async for batch in self._log.read(positions, ends):
+            lag = self.metrics.lag.labels(self._log.names.role(batch.source.topic))
+            lag.set(ends[batch.source] - batch.start)
             await self._shard.take(batch)
+            lag.set(ends[batch.source] - batch.end)
+        self._found = None
 
     def _store(self, records: list[KeyAndValue], topic: str | None = None) -> None:
         if records:
