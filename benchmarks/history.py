@@ -1,9 +1,11 @@
 """The archive, and the questions that are asked of it."""
 
+import multiprocessing
 import os
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -57,6 +59,12 @@ def repeat_months(directory, copies):
             write_deltalake(directory / "usage", stream, mode="append", writer_properties=PARQUET)
 
 
+def apart(work, *arguments):
+    """In a process of its own, since a child's peak memory includes its parent's."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        pool.apply(work, arguments)
+
+
 def measure(*arguments, launcher=BATCHMETER, repeats=3):
     """Of the median run."""
     runs = []
@@ -90,10 +98,32 @@ def history(_):
             "That month from the archive",
             f"{said(alone)}; {old.cpu / alone.cpu:.1f} times as fast",
         )
-        repeat_months(data, 9)
+        apart(repeat_months, data, 9)
         among = measure(*report, "--since", "2026-01")
         yield "That month among nine more", f"{said(among)}; {among.cpu / alone.cpu:.2f} times"
         yield "All ten million events", said(measure(*report))
+
+
+def long_input(_, copies=10):
+    """The month again and again, with other jobs and ids. A pipe spares the disk 11 GB."""
+
+    def fill(pipe):
+        with pipe.open("wb") as file:
+            for copy in range(copies):
+                with events.open("rb") as lines:
+                    file.writelines(
+                        line.replace(b"render-", b"%d-" % copy).replace(b'id":"', b'id":"%d' % copy)
+                        for line in lines
+                    )
+
+    with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(1) as thread:
+        with (events := Path(name, "usage.jsonl")).open("wb") as file:
+            file.writelines(month())
+        os.mkfifo(pipe := Path(name, "pipe"))
+        filled = thread.submit(fill, pipe)
+        cost = measure("report", pipe, *BY_TEAM_AND_DAY, repeats=1)
+        filled.result()
+    yield f"{copies} million events from a pipe", said(cost)
 
 
 def small_appends(_, appends=2160, jobs=20):

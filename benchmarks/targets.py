@@ -14,12 +14,12 @@ from types import SimpleNamespace
 from benchmarks.bills import bills
 from benchmarks.comparison import ENTITIES, SNAPSHOTS, spread, start_worker
 from benchmarks.costs import costs
-from benchmarks.history import history, small_appends
+from benchmarks.history import history, long_input, small_appends
 from benchmarks.keeping import archive_backlog, serve_at_rest
 from benchmarks.latency import keeping_up
 from benchmarks.storms import alert_storm, throttled
 from benchmarks.track import Track, memory
-from benchmarks.viewing import page
+from benchmarks.viewing import demo, page
 from benchmarks.workload import PARTITIONS, Samples, Workload
 from tests.harness.commands import BATCHMETER
 from tests.harness.release import RELEASES, install
@@ -140,5 +140,6 @@ def start_up(_):
 TARGETS = (
     *(release, keeping_up, a_million_entities, scaling, samples, replay),
     *(start_up, alert_storm, throttled),
-    *(history, small_appends, archive_backlog, serve_at_rest, costs, bills, page),
+    *(history, long_input, small_appends, archive_backlog, serve_at_rest),
+    *(costs, bills, page, demo),
 )

@@ -110,3 +110,10 @@ def page(_):
             f"`serve` meters {SNAPSHOTS:,} snapshots",
             "{:.1f} s, or {:.1f} s with {} pages open".format(*times, PAGES),
         )
+
+
+def demo(_):
+    began = time.monotonic()
+    with Service("demo", port=free_port()) as service:
+        shown = click(service.wait_until_ready(), "")
+        yield "`demo`, from its start", f"whole after {time.monotonic() - began:.1f} s; {shown}"
