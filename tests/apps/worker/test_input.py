@@ -88,7 +88,7 @@ def test_send_says_that_late_snapshots_re_cut_nothing_and_what_does(deployment):
     deployment.send(live)
     said = deployment.run("send", "-", stdin=lines(older)).err
     assert "re-cut no interval" in said
-    assert "under a new --prefix" in said
+    assert "withdraw from before them" in said
     deployment.settle()
     assert len(deployment.events("usage")) == 1
     assert len(deployment.run("replay", "-", stdin=lines(live, older)).events("usage")) == 2

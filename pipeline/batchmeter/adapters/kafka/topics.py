@@ -46,7 +46,7 @@ async def create_topics(
     if existing and partitions and existing != partitions:
         raise CannotRun(
             f"the topics of {kafka.cluster.prefix} have {existing} partitions, not "
-            f"{partitions}; the count cannot change, so keep it or use a new --prefix"
+            f"{partitions}; the count cannot change, so unset --partitions or use a new --prefix"
         )
     count = existing or partitions or DEFAULT_PARTITIONS
     missing = [
