@@ -6,6 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import duckdb
+
 from benchmarks.history import measure, said
 from tests.harness.bills import FORMS, as_csv, bill_row
 
@@ -15,7 +17,6 @@ _LOAD = (
     "bill = load_bill([pathlib.Path(sys.argv[1])]); "
     "assert sum(bill.amounts.values()) + bill.left_out == int(sys.argv[2])"
 )
-_CONVERT = "import sys, duckdb; duckdb.read_csv(sys.argv[1]).write_parquet(sys.argv[2])"
 _TAGS = '{"team": "research", "project": "folding", "environment": "production", "owner": "ada"}'
 _OTHERS = 47  # columns that are not read, as many as an Enterprise export has
 
@@ -49,6 +50,5 @@ def bills(_):
         with plain.open("rb") as source, gzip.open(packed, "wb", compresslevel=1) as target:
             shutil.copyfileobj(source, target)
         yield "The same with gzip", _load(packed, total)
-        # In a process of its own, since a child's peak memory includes its parent's.
-        measure(plain, parquet, launcher=(sys.executable, "-c", _CONVERT), repeats=1)
+        duckdb.read_csv(str(plain)).write_parquet(str(parquet))
         yield "The same as Parquet", _load(parquet, total)

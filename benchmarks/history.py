@@ -1,14 +1,11 @@
 """The archive, and the questions that are asked of it."""
 
-import multiprocessing
 import os
-import subprocess
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
-from typing import NamedTuple
 
 import orjson
 from deltalake import DeltaTable, write_deltalake
@@ -18,18 +15,13 @@ from batchmeter.adapters.delta.writer import PARQUET, open_writer, with_month
 from batchmeter.analytics.reading import read_value
 from batchmeter.analytics.tables import USAGE
 from batchmeter.contract.events import UsageEvent
+from benchmarks.spent import spent_by
 from benchmarks.workload import Workload
 from tests.harness.commands import BATCHMETER
 from tests.harness.release import RELEASES, install
 
 JOBS, STEPS = 700, 1440  # a month of half hours, and so about a million events
 BY_TEAM_AND_DAY = ("--by", "label:team", "--period", "day")
-
-
-class Spent(NamedTuple):
-    cpu: float  # seconds
-    mib: float  # at the peak
-    seconds: float
 
 
 def month(jobs=JOBS, steps=STEPS):
@@ -59,23 +51,9 @@ def repeat_months(directory, copies):
             write_deltalake(directory / "usage", stream, mode="append", writer_properties=PARQUET)
 
 
-def apart(work, *arguments):
-    """In a process of its own, since a child's peak memory includes its parent's."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        pool.apply(work, arguments)
-
-
 def measure(*arguments, launcher=BATCHMETER, repeats=3):
     """Of the median run."""
-    runs = []
-    for _ in range(repeats):
-        began = time.monotonic()
-        silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        _, status, used = os.wait4(subprocess.Popen([*launcher, *arguments], **silent).pid, 0)
-        assert status == 0, arguments
-        cpu = used.ru_utime + used.ru_stime
-        runs.append(Spent(cpu, used.ru_maxrss / 1024, time.monotonic() - began))
-    return sorted(runs)[repeats // 2]
+    return sorted(spent_by(*launcher, *arguments) for _ in range(repeats))[repeats // 2]
 
 
 def said(cost):
@@ -98,7 +76,7 @@ def history(_):
             "That month from the archive",
             f"{said(alone)}; {old.cpu / alone.cpu:.1f} times as fast",
         )
-        apart(repeat_months, data, 9)
+        repeat_months(data, 9)
         among = measure(*report, "--since", "2026-01")
         yield "That month among nine more", f"{said(among)}; {among.cpu / alone.cpu:.2f} times"
         yield "All ten million events", said(measure(*report))

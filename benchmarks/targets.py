@@ -1,6 +1,5 @@
 """What else has to stay in line: routing, scale, latency, memory and idleness."""
 
-import os
 import statistics
 import subprocess
 import tempfile
@@ -17,6 +16,7 @@ from benchmarks.costs import costs
 from benchmarks.history import history, long_input, small_appends
 from benchmarks.keeping import archive_backlog, serve_at_rest
 from benchmarks.latency import keeping_up
+from benchmarks.spent import spent_by
 from benchmarks.storms import alert_storm, throttled
 from benchmarks.track import Track, memory
 from benchmarks.viewing import demo, page
@@ -117,11 +117,9 @@ def replay(_):
 
 def _replay(launcher, arguments, peaks):
     """Microseconds a snapshot. Notes the peak of its memory."""
-    silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    _, status, used = os.wait4(subprocess.Popen([*launcher, "replay", *arguments], **silent).pid, 0)
-    assert status == 0
-    peaks[launcher] = used.ru_maxrss * 1024
-    return (used.ru_utime + used.ru_stime) / SNAPSHOTS * 1e6
+    spent = spent_by(*launcher, "replay", *arguments)
+    peaks[launcher] = spent.mib * 2**20
+    return spent.cpu / SNAPSHOTS * 1e6
 
 
 def _with(cost, peaks):
