@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import wraps
 
 import pytest
@@ -18,7 +18,13 @@ from batchmeter.adapters.sqlite.ledger import SqliteLedger
 from batchmeter.base.wallclock import now
 from batchmeter.contract.events import AlertEvent, RejectedEvent, UsageEvent
 from batchmeter.contract.topics import Names
-from batchmeter.runtime.eventlog import OutOfRange, Partition, StoredOffset, TopicMissing
+from batchmeter.runtime.eventlog import (
+    OutOfRange,
+    Partition,
+    StoredOffset,
+    TopicMissing,
+    Unavailable,
+)
 from batchmeter.runtime.ledger import Cursor, Entry, Output
 from batchmeter.runtime.metrics import WorkerMetrics
 from tests.harness.memory import MemoryLedger, MemoryLog, MemoryOffsets, Transaction
@@ -59,7 +65,12 @@ class OnKafka(AsyncExitStack):
         self._kafka = await self.enter_async_context(connect(self._cluster))
         self.log = await self.enter_async_context(open_log(self._kafka))
         # A new broker has no coordinator yet. A worker has waited for it before it opens a ledger.
-        await (await self.group("")).load([Partition(self.names.raw, 0)])
+        group = await self.group("")
+        async with asyncio.timeout(60):
+            while True:
+                with suppress(Unavailable):  # it is named before it has loaded its offsets
+                    return await group.load([Partition(self.names.raw, 0)])
+                await asyncio.sleep(0.1)
 
     def new_ledger(self, atomic):
         kind, metrics = KafkaLedger if atomic else UnfencedLedger, WorkerMetrics(time.monotonic)

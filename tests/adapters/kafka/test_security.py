@@ -169,7 +169,7 @@ def test_the_documented_acls_are_enough_for_costs(undeployed, ways, tmp_path):
     assert sum(row["cost"] for row in exactly(run("cost", user="cost").out)) == 90
     assert "2 events archived" in run("archive", "--exit", user="archive", data=data).err
     judging = {"data": data, "budgets": budgets}
-    assert "denied access" in run("archive", "--exit", user="archive", status=2, **judging).err
+    assert "denied access" in run("archive", "--exit", user="archive", status=1, **judging).err
     run("archive", "--exit", user="archive_budgets", **judging)
     assert [alert["rule"] for alert in undeployed.wait_for_events("alerts", 1)] == ["budget-80"]
 
